@@ -34,13 +34,19 @@ def _against_peers(case: str, stage: Stage, costs: list[Cost], least: float) -> 
 
 def first_load(bench: Bench) -> Iterator[Result]:
     stage, case = bench.stage(), f"First load, {bench.events:,} events"
-    ours, *peers, floor = stage.first_loads([stage.ours, *stage.peers, stage.floor], bench.several)
+    ours, *peers, _, _ = stage.first_loads([stage.ours, *stage.peers, *stage.floors], bench.several)
     yield _against_peers(case, stage, [ours, *peers], 2.5)
     least = min(peer.peak_bytes for peer in peers)
     yield at_most("First load, memory", size(ours.peak_bytes), f"peer: {size(least)}", ours.peak_bytes / least, 1 / 3)
-    yield slower("First load, over the floor", ours, "read_json", floor, 4)
     stored, given = size_of(stage.ours.root / "data"), size_of(stage.history)
     yield at_most("Warehouse on disk", size(stored), f"input: {size(given)}", stored / given, 0.5)
+
+
+def floor(bench: Bench) -> Iterator[Result]:
+    stage = bench.stage()
+    ours, bare, tuned = stage.first_loads([stage.ours, *stage.floors], bench.several)
+    yield slower("First load, over the floor", ours, "bare read_json", bare, 4)
+    yield slower("First load, over a tuned reader", ours, "tuned read_json", tuned)
 
 
 def night(bench: Bench) -> Iterator[Result]:
@@ -224,6 +230,7 @@ SHAPES = {
 }
 PEER = {
     "first-load": Case(first_load, has_peer=True),
+    "floor": Case(floor, has_peer=True),
     "night": Case(night, lambda bench: bench.night, has_peer=True),
     "nothing-new": Case(nothing_new, has_peer=True),
     "small": Case(small, lambda bench: workload.history(bench.work, FEW_EVENTS), has_peer=True),

@@ -128,9 +128,9 @@ class Peer(Side):
 
 
 class Floor(Side):
-    def __init__(self, root: Path, inbox: Path) -> None:
-        super().__init__("floor", root)
-        self._command = [sys.executable, "-m", "benchmarks.floor", str(inbox)]
+    def __init__(self, root: Path, inbox: Path, kind: str) -> None:
+        super().__init__(f"{kind} read_json", root)
+        self._command = [sys.executable, "-m", "benchmarks.floor", kind, str(inbox)]
         self.save("empty")
 
     def run(self, now: str) -> Cost:

@@ -30,8 +30,8 @@ class Stage:
         return self._peers
 
     @cached_property
-    def floor(self) -> Floor:
-        return Floor(self._root / "floor", self.ours.inbox)
+    def floors(self) -> list[Floor]:
+        return [Floor(self._root / kind, self.ours.inbox, kind) for kind in ("bare", "tuned")]
 
     def first_loads(self, sides: Sequence[Side], repeats: int) -> list[Cost]:
         """What the history costs each side, from a project that dbt has never parsed."""

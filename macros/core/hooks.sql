@@ -24,7 +24,7 @@
 {% macro table_from_columns(name, columns) %}
     create table if not exists {{ name }} (
         {%- for column in columns.values() %}
-            {{ adapter.quote(column.name) }} {{ column.data_type }}{{ ' using compression zstd' if column.name == 'raw' }},
+            {{ adapter.quote(column.name) }} {{ column.data_type }},
         {%- endfor %}
     );
 {% endmacro %}

@@ -44,7 +44,7 @@
     {% set marker = modules.re.compile('true /\\* sliced by (.+?) \\*/') %}
     {% if not marker.search(sql) %}{{ return([sql]) }}{% endif %}
     {% set added = run_query('select coalesce(sum(records), 0) from facts.batches where batch_id > ' ~ countproof.since()) %}
-    {% set count = added[0][0] | int // (env_var('COUNTPROOF_SLICE_RECORDS', 6000000) | int) + 1 %}
+    {% set count = added[0][0] | int // (env_var('COUNTPROOF_SLICE_RECORDS', 3000000) | int) + 1 %}
     {% set slices = [] %}
     {% for index in range(count) %}
         {% do slices.append(marker.sub('hash(\\1) % ' ~ count ~ ' = ' ~ index, sql) if count > 1 else sql) %}

@@ -80,7 +80,7 @@ class Read:
         self.texts, self.lines, self.records, self.valid, self.rejects = [], [], [], [], {}
         for block in deliver(contract, folder / name).blocks():
             reader = format_named(block.layout["format"])
-            texts, lines = reader.split(block)
+            texts, lines = (array.to_pylist() for array in reader.split(block))
             # The layout is stored as JSON, and a replay has nothing else to go by.
             parse = reader.parser(contract, json.loads(json.dumps(block.layout)))
             judged = judge.judge(texts, lines, parse, NOW)

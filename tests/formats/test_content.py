@@ -33,7 +33,7 @@ def test_one_event_is_stored_alike_from_every_format(shop):
     for name, write in WRITERS.items():
         shop.put(f"a.{name}", write(EVENTS))
     assert [(batch.records, batch.rejected) for batch in shop.land().batches] == [(3, {})] * 4
-    contents = shop.rows("select distinct * exclude (batch_id, line, raw) from facts.orders_records")
+    contents = shop.rows("select distinct * exclude (batch_id, line, raw, raw_rest) from facts.orders_records")
     assert len(contents) == 3
 
 

@@ -23,6 +23,7 @@ _SPOILT_AS_A_NUMBER = re.compile(r"0\d+|\+\d+|\d{16,}")
 
 class _Session:
     def __init__(self, send: Callable[[Message], None]) -> None:
+        _spare_start_up()
         from dbt.cli.main import dbtRunner
 
         self.runner, self.send = dbtRunner, send
@@ -64,6 +65,21 @@ class _Session:
             environment.close()
         DuckDBConnectionManager.close_all_connections()
         return {}
+
+
+def _spare_start_up() -> None:
+    """Leave out work that dbt's libraries do for nothing, which is a quarter of the time until a first model runs."""
+    import mashumaro.config
+    import mashumaro.jsonschema.schema
+
+    # Serialisers are compiled when they are used, and no validation reads the defaults in a derived schema.
+    mashumaro.config.BaseConfig.lazy_compilation = True
+    mashumaro.jsonschema.schema._default = lambda *_, **__: None
+    from dbt_common.clients.jinja import MacroFuzzEnvironment
+
+    # Each macro is parsed twice, into a tree that is only read.
+    parse, trees = MacroFuzzEnvironment.parse, dict[str, Any]()
+    MacroFuzzEnvironment.parse = lambda self, text: trees.get(text) or trees.setdefault(text, parse(self, text))
 
 
 def _keep_ids_as_text(seed: Any, text_columns: set[str]) -> None:

@@ -45,12 +45,21 @@ def _library() -> Any:
 
 
 def _import_lazily(name: str) -> None:
-    if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.loader:
-        spec.loader = importlib.util.LazyLoader(spec.loader)
-        sys.modules[name] = module = importlib.util.module_from_spec(spec)
+    """Put an empty module in a library's place, which loads it when one of its names is first asked for."""
+    if name in sys.modules or not (spec := importlib.util.find_spec(name)):
+        return
+    sys.modules[name] = module = importlib.util.module_from_spec(spec)
+
+    def load(attribute: str) -> Any:
+        if attribute.startswith("__") or not spec.loader:
+            raise AttributeError(attribute)
+        del module.__getattr__
         spec.loader.exec_module(module)
-        if "." in name:
-            setattr(sys.modules[name.rpartition(".")[0]], name.rpartition(".")[2], module)
+        return getattr(module, attribute)
+
+    vars(module)["__getattr__"] = load
+    if "." in name:
+        setattr(sys.modules[name.rpartition(".")[0]], name.rpartition(".")[2], module)
 
 
 def preload() -> None:

@@ -14,7 +14,7 @@ from countproof.words import counted
 if TYPE_CHECKING:
     from countproof.build.build import Built
     from countproof.checks.model import Checked
-    from countproof.landing.land import Landed
+    from countproof.landing.register import Landed
     from countproof.nightly.steps import Run
     from countproof.publishing.publish import Published
     from countproof.workspace import Workspace

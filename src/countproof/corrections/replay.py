@@ -10,13 +10,14 @@ import pyarrow.compute as pc
 
 from countproof.corrections.standing import find_batch, standing_rejects, withdrawals
 from countproof.errors import CountproofError
+from countproof.landing.entries import JSON_FORMATS, Screen, entries_of
 from countproof.landing.formats import Unreadable, format_named
 from countproof.landing.judge import Judge, Judged, Parser
-from countproof.landing.land import Batch, sealed_before
+from countproof.landing.land import sealed_before
 from countproof.landing.listing import is_url
+from countproof.landing.register import Batch
 from countproof.landing.rows import REJECTS
-from countproof.landing.store import Store
-from countproof.landing.workers import JSON_FORMATS, Screen
+from countproof.landing.store import Store, storing
 from countproof.lifecycle.pending import finish_pending
 from countproof.lifecycle.screen import land_screened, screen
 from countproof.warehouse.database import Database, Row, open_warehouse, prepare_sources
@@ -55,14 +56,19 @@ def replay(workspace: Workspace, batch_id: int | None = None, reason: str | None
                     f"Batch {batch_id} is of {named['source']}, which has no contract now. Put it back in contracts/."
                 )
             if not (named and named["refusal"]):
-                with database.transaction():
-                    result = _replay(workspace, database, named, reason, screening)
+                with database.transaction(), storing(database) as store:
+                    result = _replay(workspace, database, store, named, reason, screening)
         finish_pending(workspace)
         return result or _reread(workspace, named or {}, reason)
 
 
 def _replay(
-    workspace: Workspace, database: Database, named: Row | None, reason: str | None, screening: Screen | None
+    workspace: Workspace,
+    database: Database,
+    store: Store,
+    named: Row | None,
+    reason: str | None,
+    screening: Screen | None,
 ) -> Replayed:
     result, withdrawn, sealed = Replayed(), withdrawals(database), sealed_before(database)
     judges = {source.name: Judge(source, sealed.get(source.name)) for source in workspace.sources}
@@ -72,18 +78,17 @@ def _replay(
     standing = (row for row in database.rows("from facts.batches") if row["batch_id"] not in withdrawn)
     batches = {row["batch_id"]: row for row in ([named] if named else standing) if row["source"] in judges}
 
-    replay_id, store = database.next_id("facts.decisions", "decision_id"), Store(database)
+    replay_id = database.next_id("facts.decisions", "decision_id")
     retrial, sources, rejected = _Retrial(judges, screening), set(), Counter[str]()
     for batch, rows in _quarantined(workspace, database, batches, result):
         judged = retrial.judge(batch, rows)
         changes = _changes(rows, judged)
-        store.add(batch["source"], batch["batch_id"], changes, replay_id)
+        store.add(entries_of(batch["source"], changes, [batch["batch_id"]], replay_id))
         result.judged += len(rows)
         result.admitted += len(judged.valid)
         result.changed += len(changes.rejects) - len(judged.valid)
         rejected.update(judged.rejects["reason"].to_pylist())
         sources |= {batch["source"]} if len(changes.rejects) else set()
-    store.flush()
     result.rejected = dict(rejected.most_common())
     if sources:
         contracts = {name: judges[name].source.hash for name in sorted(sources)}

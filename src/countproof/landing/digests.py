@@ -15,11 +15,15 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
+from countproof.landing.hashing import text_hashes
 from countproof.warehouse.database import Database, literal
+from countproof.warehouse.schema import RAW_PARTS
 
 #: Rows hashed at a time, and rows fetched at a time.
 _STRIDE = 16_384
 _PIECE = 262_144
+#: Texts shorter than this on average are likely to repeat, so each distinct one is hashed once.
+_SHORT_BYTES = 32
 
 
 def _wrapped(number: int) -> int:
@@ -48,13 +52,16 @@ class Digest:
         return line if 0 < line < 2**32 else None
 
 
-def digests_of(tables: Iterable[pa.Table | pa.RecordBatch]) -> dict[int, Digest]:
-    """The digest of some rows of `facts.rejects` or of a source's records, by batch."""
+def digests_of(tables: Iterable[pa.Table | pa.RecordBatch], *, is_fresh: bool = False) -> dict[int, Digest]:
+    """The digest of some rows of `facts.rejects` or of a source's records, by batch.
+
+    Fresh rows come straight from the judge, so their `id_hash` is known to be the hash of their id.
+    """
     found: dict[int, Digest] = {}
     for table in tables:
         for start in range(0, len(table), _STRIDE):
             rows = pa.table(table.slice(start, _STRIDE))
-            hashes, batches = _row_hashes(rows), rows["batch_id"].to_numpy()
+            hashes, batches = _row_hashes(rows, is_fresh), rows["batch_id"].to_numpy()
             starts = np.flatnonzero(np.diff(batches, prepend=batches[0] - 1))
             terms = np.ones_like(hashes), hashes, hashes * rows["line"].to_numpy().view(np.uint64)
             sums = (np.add.reduceat(term, starts).tolist() for term in terms)
@@ -63,30 +70,35 @@ def digests_of(tables: Iterable[pa.Table | pa.RecordBatch]) -> dict[int, Digest]
     return found
 
 
-def _row_hashes(rows: pa.Table) -> Any:
-    """Texts are joined and hashed once a row. Their lengths stand for them among the numbers."""
-    total, texts = np.zeros(len(rows), np.uint64), []
-    for name in sorted(rows.column_names):
-        column = rows[name].combine_chunks()
-        if column.null_count == len(rows):
+def _row_hashes(rows: pa.Table, is_fresh: bool) -> Any:
+    total = np.zeros(len(rows), np.uint64)
+    for name, chunks in zip(rows.column_names, rows.columns, strict=True):
+        if name in ("batch_id", *RAW_PARTS) or chunks.null_count == len(rows):
             continue
-        if pa.types.is_decimal(column.type):
-            column = column.cast(pa.string())
-        if pa.types.is_floating(column.type):
-            column = pc.add(column, 0.0).view(pa.int64())  # Minus zero becomes zero.
-        elif pa.types.is_date(column.type):
-            column = column.cast(pa.int32())
-        elif not pa.types.is_primitive(column.type):
-            texts.append(column.cast(pa.binary()))
-            column = pc.binary_length(texts[-1])
+        is_hashed = is_fresh and name == "event_id" and "id_hash" in rows.column_names
+        column = rows["id_hash"] if is_hashed else chunks
+        column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         # An odd multiplier loses no bit, so a change to any one column changes the total.
         salt = np.uint64(xxh3_64_intdigest(name.encode()) | 1)
-        terms = pc.multiply(pc.add(column.cast(pa.int64()).view(pa.uint64()), salt), salt)
-        total += (terms.fill_null(0) if column.null_count else terms).to_numpy()
-    joined = (
-        pc.binary_join_element_wise(b"", *texts, b"", null_handling="replace") if texts else pa.repeat(b"", len(rows))
-    )
-    return _mixed(total + np.fromiter(map(xxh3_64_intdigest, joined.to_numpy(zero_copy_only=False)), np.uint64))
+        terms = (_numbers(column) + salt) * salt
+        total += terms * column.is_valid().to_numpy(zero_copy_only=False) if column.null_count else terms
+    return _mixed(total)
+
+
+def _numbers(column: pa.Array) -> Any:
+    """64 bits for each value. Those of a null mean nothing."""
+    if pa.types.is_floating(column.type):
+        column = pc.add(column, 0.0).view(pa.int64())  # Minus zero becomes zero.
+    elif pa.types.is_date(column.type):
+        column = column.cast(pa.int32())
+    elif not pa.types.is_primitive(column.type):
+        column = (column.cast(pa.string()) if pa.types.is_decimal(column.type) else column).cast(pa.binary())
+        if column.nbytes > _SHORT_BYTES * len(column):
+            return text_hashes(column)
+        encoded = column.dictionary_encode()
+        column = pa.array(text_hashes(encoded.dictionary).view(np.int64)).take(encoded.indices)
+    column = column.cast(pa.int64())
+    return np.frombuffer(column.buffers()[1], np.uint64, len(column), column.offset * 8)
 
 
 def _mixed(numbers: Any) -> Any:

@@ -1,7 +1,7 @@
 """Gives each record its verdict. The same code runs at landing and in a replay."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from functools import cached_property
@@ -55,7 +55,13 @@ class Judge:
         return PlainReader(self.source, self._router)
 
     def judge(
-        self, texts: list[bytes], lines: Sequence[int], parse: Parser, landed_at: datetime, *, is_json: bool = False
+        self,
+        texts: Sequence[bytes] | pa.BinaryArray,
+        lines: Iterable[int],
+        parse: Parser,
+        landed_at: datetime,
+        *,
+        is_json: bool = False,
     ) -> Judged:
         """Judge records, given as their verbatim texts and line numbers. Saying that they are JSON only saves time."""
         bounds = TimeBounds(
@@ -65,11 +71,12 @@ class Judge:
             sealed_before=microseconds(self._sealed_before) if self._sealed_before else None,
         )
         sitting = _Sitting(self.source, self._router, bounds)
-        if is_json and (plain := self._plain.read(texts, lines, bounds)):
-            sitting.tables += plain[0]
-            texts, lines = [texts[position] for position in plain[1]], [lines[position] for position in plain[1]]
+        texts, numbers = pa.array(texts, pa.binary()), pa.array(lines, pa.int64())
+        if is_json:
+            sitting.tables, others = self._plain.read(texts, numbers, bounds)
+            texts, numbers = texts.take(others), numbers.take(others)
         for start in range(0, len(texts), _STRIDE):
-            sitting.take(texts[start : start + _STRIDE], list(lines[start : start + _STRIDE]), parse)
+            sitting.take(texts.slice(start, _STRIDE).to_pylist(), numbers.slice(start, _STRIDE).to_pylist(), parse)
         return sitting.close()
 
 

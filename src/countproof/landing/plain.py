@@ -4,8 +4,7 @@ This only ever accepts. It validates each text against a narrowed form of its ev
 columns. Whatever is in doubt goes on to the general path, which alone gives reasons.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from itertools import compress
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import msgspec
@@ -18,6 +17,7 @@ from countproof.contracts.columns import stored_name
 from countproof.contracts.model import Event, Field, Path, Source
 from countproof.contracts.schemas import text_validator
 from countproof.landing.envelope import Router
+from countproof.landing.hashing import each_text
 from countproof.landing.limits import MAX_RECORD_BYTES
 from countproof.landing.paths import value_at
 from countproof.landing.rows import TimeBounds, identity
@@ -49,41 +49,34 @@ class PlainReader:
         self._plans: dict[tuple[bool, ...], tuple[Callable[[bytes], bool], pa.Schema]] = {}
         self._applies = len(self._fields) <= _MAX_PATHS and not any(role.first_of for role in self._roles.values())
 
-    def read(
-        self, texts: list[bytes], lines: Sequence[int], bounds: TimeBounds
-    ) -> tuple[list[pa.Table], list[int]] | None:
-        """The rows of the plain records and the positions of the others, or None if this path does not serve."""
-        if not texts or not self._applies or max(map(len, texts)) > MAX_RECORD_BYTES:
-            return None
-        is_valid, schema = self._plan(texts[0])
-        if not any(_passes(is_valid, texts[:_PROBE])):
-            return None
-        passes = _passes(is_valid, texts)
-        is_plain = np.array(passes)
-        tables = list(self._tables(list(compress(texts, passes)), np.flatnonzero(is_plain), schema, bounds))
+    def read(self, texts: pa.BinaryArray, lines: pa.Int64Array, bounds: TimeBounds) -> tuple[list[pa.Table], Any]:
+        """The rows of the plain records, and the positions of the others."""
+        if not len(texts) or not self._applies or pc.max(pc.binary_length(texts)).as_py() > MAX_RECORD_BYTES:
+            return [], np.arange(len(texts))
+        is_valid, schema = self._plan(texts[0].as_py())
+        if not _passes(is_valid, texts[:_PROBE]).any():
+            return [], np.arange(len(texts))
+        is_plain = _passes(is_valid, texts)
+        passed = texts if is_plain.all() else texts.filter(is_plain)
+        tables = list(self._tables(passed, np.flatnonzero(is_plain), schema, bounds))
         is_plain[:] = False
         for table in tables:
             is_plain[table["line"].to_numpy()] = True
-        numbers = pa.array(lines, pa.int64())
-        tables = [table.set_column(0, "line", numbers.take(table["line"])) for table in tables]
-        return tables, np.flatnonzero(~is_plain).tolist()
+        return [table.set_column(0, "line", lines.take(table["line"])) for table in tables], np.flatnonzero(~is_plain)
 
     def _tables(
-        self, texts: list[bytes], positions: Any, schema: pa.Schema, bounds: TimeBounds, tries: int = _TRIES
+        self, texts: pa.BinaryArray, positions: Any, schema: pa.Schema, bounds: TimeBounds, tries: int = _TRIES
     ) -> Iterator[pa.Table]:
         """The rows of the texts that Arrow reads soundly, with their positions in the place of line numbers."""
-        data = b"\n".join(texts)
-        reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-        parsing = pyarrow.json.ParseOptions(schema, newlines_in_values=True, unexpected_field_behavior="error")
         try:
-            arrays, is_sound = self._columns(pyarrow.json.read_json(pa.BufferReader(data), reading, parsing), bounds)
+            arrays, is_sound = self._columns(_parsed(texts, schema), bounds)
         except pa.ArrowException:
             # Arrow refuses a repeated key, 2.0 for an integer and an integer past 64 bits, and with it every neighbour.
             if tries and len(texts) > _PROBE:
                 for part in (slice(len(texts) // 2), slice(len(texts) // 2, None)):
                     yield from self._tables(texts[part], positions[part], schema, bounds, tries - 1)
             return
-        table = pa.table({"line": positions, "raw": pa.array(texts, pa.binary()).view(pa.string()), **arrays})
+        table = pa.table({"line": positions, "raw": texts.view(pa.string()), **arrays})
         yield table if is_sound.all() else table.filter(is_sound)
 
     def _plan(self, first: bytes) -> tuple[Callable[[bytes], bool], pa.Schema]:
@@ -187,15 +180,24 @@ class PlainReader:
         return versions.cast(pa.int32())
 
 
-def _passes(is_valid: Callable[[bytes], bool], texts: list[bytes]) -> list[bool]:
+def _passes(is_valid: Callable[[bytes], bool], texts: pa.BinaryArray) -> Any:
     passes: list[bool] = []
-    remaining = iter(texts)
+    remaining = each_text(texts)
     while len(passes) < len(texts):
         try:
             passes.extend(map(is_valid, remaining))
         except (ValueError, RecursionError):
             passes.append(False)
-    return passes
+    return np.frombuffer(bytearray(passes), bool)
+
+
+def _parsed(texts: pa.BinaryArray, schema: pa.Schema) -> pa.Table:
+    """Each text is one JSON object, so they can be read where they lie, end to end."""
+    offsets = np.frombuffer(texts.buffers()[1], np.int32)
+    data = texts.buffers()[2][offsets[texts.offset] : offsets[texts.offset + len(texts)]]
+    reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
+    parsing = pyarrow.json.ParseOptions(schema, newlines_in_values=True, unexpected_field_behavior="error")
+    return pyarrow.json.read_json(pa.BufferReader(data), reading, parsing)
 
 
 def _nested(types: dict[Path, Any]) -> list[tuple[str, pa.DataType]]:

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from xxhash import xxh3_64_intdigest
 
 from countproof.contracts.columns import stored_name
 from countproof.contracts.model import Role, Source
 from countproof.landing.envelope import joined_id
+from countproof.landing.hashing import text_hashes
 from countproof.landing.limits import MAX_RECORD_BYTES
 from countproof.landing.paths import Columns, Record, role_values
 from countproof.landing.shape import REASONS, Shape, Verdict
@@ -52,10 +52,7 @@ def identity(parts: list[pa.Array]) -> dict[str, pa.Array]:
     if len(parts) > 1:
         rows = zip(*(part.fill_null("").to_numpy(zero_copy_only=False) for part in parts), strict=True)
         ids = pa.array([joined_id(list(row)) for row in rows], pa.string())
-    hashes = np.fromiter(
-        map(xxh3_64_intdigest, ids.view(pa.binary()).to_numpy(zero_copy_only=False)), np.uint64, len(ids)
-    )
-    return {"event_id": ids, "id_hash": pa.array(hashes.view(np.int64))}
+    return {"event_id": ids, "id_hash": pa.array(text_hashes(ids).view(np.int64))}
 
 
 @dataclass(frozen=True)

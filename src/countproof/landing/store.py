@@ -1,61 +1,85 @@
 """Writes judged records to the facts, in pieces large enough to compress well."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
+from functools import cache, partial
 
 import pyarrow as pa
 
-from countproof.landing.digests import digests_of, record_digests
-from countproof.landing.judge import Judged
-from countproof.warehouse.database import Database
+from countproof.landing.digests import Digest, record_digests
+from countproof.landing.entries import Entries
+from countproof.warehouse.database import Database, cores
+from countproof.warehouse.records import Records
 from countproof.warehouse.schema import records_table
 
-#: DuckDB compresses a row group at a time, one to a core.
-_ROW_GROUP = 122_880
-_MAX_BYTES = 192 * 1024 * 1024
+#: DuckDB compresses a row group at a time, one to a core, and that is about a third of the work of landing.
+_GROUPS = min((cores() + 2) // 3, 4)
+_ROWS = _GROUPS * 122_880
+_MAX_BYTES = _GROUPS * 96 * 1024 * 1024
+
+
+@contextmanager
+def storing(database: Database, writer: ThreadPoolExecutor | None = None) -> Iterator["Store"]:
+    """Use it inside a transaction. While a `writer` has rows to write, the database is its alone."""
+    store = Store(database, writer)
+    try:
+        yield store
+        store.flush()
+    finally:
+        store.wait()
 
 
 class Store:
-    """Use it inside a transaction, and flush it before the commit."""
-
-    def __init__(self, database: Database, row_groups: int = 2) -> None:
-        self._database = database
-        self._rows = row_groups * _ROW_GROUP
+    def __init__(self, database: Database, writer: ThreadPoolExecutor | None) -> None:
+        self._database, self._writer = database, writer
+        self._writing: Future[None] | None = None
         self._waiting: dict[str, list[pa.Table]] = defaultdict(list)
         self._sizes: dict[str, int] = defaultdict(int)
+        self._digests: dict[str, dict[int, Digest]] = defaultdict(dict)
+        self._table = cache(partial(Records, database))
         self._bytes = 0
 
-    def add(self, source: str, batch_id: int, judged: Judged, replay_id: int = 0) -> None:
-        stamps: dict[str, int | str] = {"batch_id": batch_id, "replay_id": replay_id}
-        self._hold(records_table(source), judged.valid, stamps)
-        self._hold("facts.rejects", judged.rejects, {**stamps, "source": source})
-
-    def _hold(self, name: str, table: pa.Table, stamps: dict[str, int | str]) -> None:
-        if not len(table):
-            return
-        for column, value in stamps.items():
-            table = table.append_column(column, pa.repeat(value, len(table)))
-        self._waiting[name].append(table)
-        self._sizes[name] += len(table)
-        self._bytes += table.get_total_buffer_size()
-        if self._bytes > _MAX_BYTES:
-            self.flush()
-        elif self._sizes[name] >= self._rows:
-            self._write(name, self._rows)
+    def add(self, entries: Iterable[Entries]) -> None:
+        for item in entries:
+            name, digests = item.relation, self._digests[item.relation]
+            digests |= {batch: digest.plus(digests.get(batch, Digest())) for batch, digest in item.digests.items()}
+            self._waiting[name].append(item.rows)
+            self._sizes[name] += len(item.rows)
+            self._bytes += item.rows.get_total_buffer_size()
+            if self._sizes[name] >= _ROWS:
+                self._write(name, _ROWS)
+            elif self._bytes > _MAX_BYTES:
+                self._write_all()
 
     def _write(self, name: str, rows: int) -> None:
         table = pa.concat_tables(self._waiting[name], promote_options="default")
+        self._waiting[name], self._sizes[name] = [table.slice(rows)], len(table) - rows
+        self._bytes = sum(table.nbytes for tables in self._waiting.values() for table in tables)
+        self.wait()
         # Given pieces, DuckDB fills its row groups unevenly and compresses them all again at the commit.
         written = table.slice(0, rows).combine_chunks()
-        self._database.append(name, written)
-        record_digests(self._database, name, digests_of([written]))
-        rest = table.slice(rows)
-        self._waiting[name], self._sizes[name] = [rest], len(rest)
-        self._bytes = sum(table.nbytes for tables in self._waiting.values() for table in tables)
+        if self._writer:
+            self._writing = self._writer.submit(self._table(name).append, written)
+        else:
+            self._table(name).append(written)
 
-    def flush(self) -> None:
+    def _write_all(self) -> None:
         for name, rows in list(self._sizes.items()):
             if rows:
                 self._write(name, rows)
+
+    def wait(self) -> None:
+        writing, self._writing = self._writing, None
+        if writing:
+            writing.result()
+
+    def flush(self) -> None:
+        self._write_all()
+        self.wait()
+        while self._digests:
+            record_digests(self._database, *self._digests.popitem())
 
     def discard(self, source: str, batch_id: int) -> None:
         """Take back what was added for a file that turned out not to land."""

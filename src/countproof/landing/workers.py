@@ -7,49 +7,32 @@ import os
 import pickle
 import signal
 import threading
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from concurrent.futures.process import BrokenProcessPool
 from contextlib import contextmanager
-from datetime import datetime
 from typing import Any
 
 from countproof.errors import CountproofError
-from countproof.landing.formats import BLOCK_BYTES, Block, format_named
-from countproof.landing.judge import Judge, Judged, Parser
+from countproof.landing.entries import Clerk, Entries
+from countproof.landing.formats import BLOCK_BYTES, Block
 
-#: Takes a source's name and a block, and gives the function that waits for its verdicts.
-Submit = Callable[[str, Block], Callable[[], Judged]]
-#: Gets a last look at a block's rows before they are stored, with its source's name and its parser.
-Screen = Callable[[str, Judged, Parser], Judged]
-
-#: The formats whose stored text is a JSON object.
-JSON_FORMATS = ("jsonl", "json", "parquet")
+#: Takes what `Clerk.enter` does, and gives the function that waits for its result.
+Submit = Callable[[str, Sequence[tuple[int, Block]]], Callable[[], list[Entries]]]
 
 _SLOT_BYTES = 4 * BLOCK_BYTES
 
-_work: Callable[[str, Block], Judged]
+_clerk: Clerk
 _slots: list[mmap.mmap]
 
 
 @contextmanager
-def judging(judges: Mapping[str, Judge], now: datetime, workers: int, screen: Screen | None = None) -> Iterator[Submit]:
-    """Give the function that has a block judged: by worker processes or, if there are to be none, on the spot."""
-    parsers: dict[tuple[str, str], Parser] = {}
+def judging(clerk: Clerk, workers: int) -> Iterator[Submit]:
+    """Give the function that has blocks judged: by worker processes or, if there are to be none, on the spot."""
 
-    def work(source: str, block: Block) -> Judged:
-        reader, key = format_named(block.layout["format"]), (source, repr(block.layout))
-        if key not in parsers:
-            parsers.clear()
-            parsers[key] = reader.parser(judges[source].source, block.layout)
-        judged = judges[source].judge(
-            *reader.split(block), parsers[key], now, is_json=block.layout["format"] in JSON_FORMATS
-        )
-        return screen(source, judged, parsers[key]) if screen else judged
-
-    def on_the_spot(source: str, block: Block) -> Callable[[], Judged]:
-        judged = work(source, block)
-        return lambda: judged
+    def on_the_spot(source: str, blocks: Sequence[tuple[int, Block]]) -> Callable[[], list[Entries]]:
+        entries = clerk.enter(source, blocks)
+        return lambda: entries
 
     if not workers or multiprocessing.current_process().daemon:
         yield on_the_spot
@@ -57,16 +40,16 @@ def judging(judges: Mapping[str, Judge], now: datetime, workers: int, screen: Sc
     # Pipes would cost a fifth of the landing, so blocks and verdicts travel through memory that the workers share.
     slots = [mmap.mmap(-1, _SLOT_BYTES) for _ in range(in_flight(workers) + 1)]
     free = list(range(len(slots)))
-    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (work, slots))
+    pool = ProcessPoolExecutor(workers, multiprocessing.get_context("fork"), _start, (clerk, slots))
 
-    def submit(source: str, block: Block) -> Callable[[], Judged]:
+    def submit(source: str, blocks: Sequence[tuple[int, Block]]) -> Callable[[], list[Entries]]:
         slot = free.pop()
-        future = pool.submit(_judge, source, slot, _put(slots[slot], block))
+        future = pool.submit(_judge, source, slot, _put(slots[slot], blocks))
 
-        def result() -> Judged:
-            judged: Judged = _take(slots[slot], future.result())
+        def result() -> list[Entries]:
+            entries: list[Entries] = _take(slots[slot], future.result())
             free.append(slot)
-            return judged
+            return entries
 
         return result
 
@@ -81,7 +64,7 @@ def judging(judges: Mapping[str, Judge], now: datetime, workers: int, screen: Sc
 
 def in_flight(workers: int) -> int:
     """How many blocks may be waited for at once: enough to keep the workers busy while rows are stored."""
-    return 10 * workers
+    return 3 * workers
 
 
 def _put(slot: mmap.mmap, value: Any) -> Any:
@@ -98,10 +81,11 @@ def _take(slot: mmap.mmap, piped: Any) -> Any:
     return pickle.loads(slot) if piped is None else piped
 
 
-def _start(work: Any, slots: list[mmap.mmap]) -> None:
-    global _work, _slots
-    _work, _slots = work, slots
+def _start(clerk: Clerk, slots: list[mmap.mmap]) -> None:
+    global _clerk, _slots
+    _clerk, _slots = clerk, slots
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    os.nice(5)  # Reading and storing are each one thread's work, so they must not wait for a core.
     gc.disable()
     threading.Thread(target=_end_with_parent, daemon=True).start()
 
@@ -112,8 +96,8 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _judge(source: str, slot: int, piped: Block | None) -> Any:
+def _judge(source: str, slot: int, piped: Any) -> Any:
     try:
-        return _put(_slots[slot], _work(source, _take(_slots[slot], piped)))
+        return _put(_slots[slot], _clerk.enter(source, _take(_slots[slot], piped)))
     finally:
         gc.collect(0)

@@ -13,6 +13,7 @@ from countproof.lifecycle.sealing import NotPublished, choose_events
 from countproof.lifecycle.sweep import DOOMED, stored_sources
 from countproof.warehouse.database import Database, literal, open_warehouse, record_step
 from countproof.warehouse.decisions import decide
+from countproof.warehouse.records import Records
 from countproof.warehouse.schema import records_table, statement
 from countproof.workspace import Workspace
 
@@ -169,22 +170,21 @@ def _remove_lines(database: Database) -> None:
     sources = [records_table(name) for (name,) in database.table("select distinct source from doomed")[1]]
     for table in [*sources, "facts.rejects"]:
         with amending(database, table, DOOMED):
-            database.execute(f"delete from {table} where {DOOMED}")
+            Records(database, table).delete(DOOMED)
 
 
 def _remove_text(database: Database, source: Source, now: datetime) -> None:
     """Rows are added again without their text, since an update would hold all of the old text in memory."""
     for table, old in _old_text(source, now).items():
-        bare = _BARE_VERDICT if table == "facts.rejects" else "null as raw"
+        bare = _BARE_VERDICT if table == "facts.rejects" else "cast(null as varchar) as raw"
         database.execute(
             f"create or replace temp table bared as select batch_id, line from {table} where {old} and raw is not null"
         )
         chosen = "(batch_id, line) in (select batch_id, line from bared)"
         with amending(database, table, chosen):
-            database.execute(
-                f"insert into {table} select * replace ({bare}) from {table} where {chosen} and raw is not null"
-            )
-            database.execute(f"delete from {table} where {chosen} and raw is not null")
+            stored = Records(database, table)
+            stored.insert(f"select * replace ({bare}) from {table} where {chosen} and raw is not null")
+            stored.delete(f"{chosen} and raw is not null")
 
 
 def _remove_history(database: Database, first: int) -> None:

@@ -6,7 +6,8 @@ import numpy as np
 import pyarrow as pa
 
 from countproof.landing.judge import Judged, Parser
-from countproof.landing.land import Landed, land
+from countproof.landing.land import land
+from countproof.landing.register import Landed
 from countproof.landing.rows import REJECTS
 from countproof.lifecycle.finder import Finder, parsed
 from countproof.lifecycle.ledger import Ledger
@@ -18,7 +19,7 @@ from countproof.workspace import Workspace
 
 
 class LedgerScreen:
-    """A `landing.workers.Screen` that turns the records of erased subjects into bare `erased` verdicts."""
+    """A `landing.entries.Screen` that turns the records of erased subjects into bare `erased` verdicts."""
 
     def __init__(self, workspace: Workspace, ledger: Ledger) -> None:
         self._workspace = workspace

@@ -14,6 +14,7 @@ from countproof.lifecycle.finder import Finder, Mask, parsed
 from countproof.lifecycle.traces import columns_of, find_own_rows, rows_holding
 from countproof.lifecycle.values import Erased
 from countproof.warehouse.database import Database, literal, quoted
+from countproof.warehouse.records import Records
 from countproof.warehouse.schema import records_table, statement
 from countproof.workspace import Workspace
 
@@ -119,10 +120,10 @@ def remove_records(database: Database) -> None:
     """Erase the lines in `doomed`. Call it inside a transaction."""
     for (source,) in database.table("select distinct source from doomed")[1]:
         with amending(database, records_table(source), DOOMED):
-            database.execute(f"delete from {records_table(source)} where {DOOMED}")
+            Records(database, records_table(source)).delete(DOOMED)
     with amending(database, "facts.rejects", DOOMED):
-        database.execute(f"delete from facts.rejects where {DOOMED}")
-        database.execute(
-            "insert into facts.rejects by name "
+        rejects = Records(database, "facts.rejects")
+        rejects.delete(DOOMED)
+        rejects.insert(
             "select source, batch_id, line, 0 as replay_id, 'erased' as reason from doomed order by batch_id, line"
         )

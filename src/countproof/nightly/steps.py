@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from countproof.build.build import Built
     from countproof.build.dbt import Dbt
     from countproof.checks.model import Checked
-    from countproof.landing.land import Landed
+    from countproof.landing.register import Landed
     from countproof.publishing.publish import Published
 
 

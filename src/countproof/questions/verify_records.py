@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from countproof.corrections.standing import stored_sources, unaccounted
 from countproof.errors import CountproofError
@@ -92,9 +93,8 @@ def _texts(batch: Row, delivery: Delivery) -> Iterator[pa.Table]:
     try:
         for block in delivery.blocks():
             texts, lines = format_named(block.layout["format"]).split(block)
-            if texts:
-                if max(map(len, texts)) > MAX_RECORD_BYTES:
-                    texts = [text[: MAX_RECORD_BYTES + 1] for text in texts]
+            if len(texts):
+                texts = pc.binary_slice(texts, 0, MAX_RECORD_BYTES + 1)
                 yield pa.table({"batch_id": pa.repeat(batch["batch_id"], len(texts)), "line": lines, "raw": texts})
     except (LeftUnread, Unreadable) as why:
         raise Unprovable(f"{batch['path']} could not be read again: {why}") from None

@@ -14,8 +14,9 @@ from countproof.build.dbt import Dbt, chosen_output
 from countproof.checks.gate import settle_holds
 from countproof.documents import read_document
 from countproof.errors import CountproofError
-from countproof.landing.land import Landed, land
+from countproof.landing.land import land
 from countproof.landing.paths import Record
+from countproof.landing.register import Landed
 from countproof.rehearsal.events import as_line
 from countproof.warehouse.database import engine_settings
 from countproof.workspace import SETTINGS_FILE, Workspace, write_file

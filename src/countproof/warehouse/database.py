@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from countproof.errors import CountproofError
-from countproof.warehouse.schema import FORMAT_VERSION, shared_tables, source_table
+from countproof.warehouse.schema import FORMAT_VERSION, RAW_PARTS, records_table, shared_tables, source_table
 from countproof.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -105,10 +105,14 @@ class Database:
         import pyarrow as pa
 
         if len(rows):
-            # DuckDB finds this variable by name. As a registered view it would be kept until the transaction ends.
-            appended = rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(list(rows))  # noqa: F841
-            with _translated():
-                self._connection.execute(f"insert into {table} by name select * from appended")
+            given = rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(list(rows))
+            self.run_on(given, f"insert into {table} by name select * from given")
+
+    def run_on(self, given: pa.Table, sql: str) -> None:
+        """Run a statement that reads an Arrow table as `given`."""
+        # DuckDB finds this variable by name. As a registered view it would be kept until the transaction ends.
+        with _translated():
+            self._connection.execute(sql)
 
     def next_id(self, table: str, column: str) -> int:
         return int(self.value(f"select coalesce(max({column}), 0) + 1 from {table}"))
@@ -254,6 +258,9 @@ def prepare_sources(database: Database, workspace: Workspace) -> None:
     _, present = database.table(columns)
     for source in workspace.sources:
         own = frozenset(column for table, column in present if table == f"{source.name}_records")
+        # Plain dbt makes an empty stand-in for the table.
+        if own and RAW_PARTS[0] not in own and not database.rows(f"select 1 from {records_table(source.name)} limit 1"):
+            own = frozenset()
         if statements := source_table(source, own):
             database.execute("\n".join(["begin;", *statements, "commit"]))
 

@@ -39,6 +39,9 @@ RECORD_COLUMNS = {
     "unknown_fields": "varchar",
     "raw": "varchar",
 }
+#: The stored columns that a valid record's `raw` is computed from.
+RAW_PARTS = ("raw_rest", "raw_is_cut")
+_MAX_KEYS = 2
 
 
 def statement(module_file: str, name: str) -> str:
@@ -71,8 +74,37 @@ def field_columns(source: Source) -> dict[str, str]:
 
 def source_table(source: Source, present: frozenset[str] = frozenset()) -> list[str]:
     """The statements that give a source's table of valid records the columns that it lacks."""
-    table = records_table(source.name)
-    columns = ", ".join(f"{name} {kind}" for name, kind in RECORD_COLUMNS.items())
-    create = [] if present else [f"create table if not exists {table} ({columns} using compression zstd);"]
-    added = {name: kind for name, kind in field_columns(source).items() if name not in present}
-    return create + [f"alter table {table} add column if not exists {name} {kind};" for name, kind in added.items()]
+    from countproof.contracts.columns import stored_name
+
+    table, fields = records_table(source.name), field_columns(source)
+    if present:
+        return [
+            f"alter table {table} add column {name} {kind};" for name, kind in fields.items() if name not in present
+        ]
+    parts = (part for entity in source.entities for column in entity.key for part in column.declarations)
+    keys = sorted({stored_name(part.name, "string") for part in parts} & fields.keys())
+    columns = RECORD_COLUMNS | fields | _raw_columns(["event_id", *keys[:_MAX_KEYS]])
+    columns["event_id"] += " using compression uncompressed"  # Random ids compress slowly, and by little.
+    return [f"create or replace table {table} ({', '.join(f'{name} {kind}' for name, kind in columns.items())});"]
+
+
+def _raw_columns(ids: list[str]) -> dict[str, str]:
+    """Ids are most of what it costs to compress a record's text, and they have columns of their own.
+
+    So the text is stored with a control character for each, and `raw` is a computed column that puts them back.
+    """
+    rest, is_cut = RAW_PARTS
+    joined = rest
+    for mark, name in reversed(list(enumerate(ids, 1))):
+        joined = f"replace({joined}, chr({mark}), coalesce({name}, ''))"
+    raw = f"varchar generated always as (case when {is_cut} then {joined} else {rest} end)"
+    return {"raw": raw, rest: "varchar using compression zstd", is_cut: "boolean"}
+
+
+def without_ids(ids: list[str]) -> str:
+    """SQL for the `RAW_PARTS` of `raw`. `ids` are as the computed column names them, so the last mark comes first."""
+    cut = "raw"
+    for mark, name in enumerate(reversed(ids), 1):
+        cut = f"replace({cut}, coalesce({name}, ''), chr({mark}))"
+    is_cut = " and ".join(f"not contains(raw, chr({mark}))" for mark in range(1, len(ids) + 1))
+    return f"case when {is_cut} then {cut} else raw end as {RAW_PARTS[0]}, {is_cut} as {RAW_PARTS[1]}"

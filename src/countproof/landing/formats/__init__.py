@@ -5,6 +5,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, BinaryIO, Protocol, cast
 
+import pyarrow as pa
+
 from countproof.contracts.model import Source
 from countproof.landing.judge import Parser
 from countproof.landing.shape import Verdict
@@ -35,12 +37,18 @@ class Block:
     first_line: int
     last_line: int
 
+    @property
+    def size(self) -> int:
+        """About how many bytes it has. Its data is text, a tuple that starts with text, or an Arrow table."""
+        content = self.data[0] if isinstance(self.data, tuple) else self.data
+        return len(content) if isinstance(content, bytes) else int(content.nbytes)
+
 
 class Format(Protocol):
     def blocks(self, stream: BinaryIO, source: Source | None) -> Iterator[Block]:
         """Cut a file into blocks, doing as little as will do: this runs on one core. Text arrives as UTF-8."""
 
-    def split(self, block: Block) -> tuple[list[bytes], list[int]]:
+    def split(self, block: Block) -> tuple[pa.BinaryArray, pa.Int64Array]:
         """The verbatim text of each record, and its line number."""
 
     def parser(self, source: Source, layout: Layout) -> Parser:

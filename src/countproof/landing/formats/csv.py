@@ -9,6 +9,8 @@ from functools import partial
 from itertools import chain, compress, repeat
 from typing import Any, BinaryIO
 
+import pyarrow as pa
+
 from countproof.contracts.model import Source
 from countproof.landing.formats import BLOCK_BYTES, MALFORMED, Block, Layout, Unreadable, WrongEncoding
 from countproof.landing.formats.cells import needs_decimal_setting
@@ -94,7 +96,7 @@ def _check_decimal_mark(block: Block, source: Source) -> None:
     if "decimal" in source.document.get("csv", {}):
         return
     match = matcher(source).match(block.layout["columns"])
-    columns, _ = cells_by_column(split(block)[0][:_SAMPLE_ROWS], block.layout)
+    columns, _ = cells_by_column(split(block)[0].to_pylist()[:_SAMPLE_ROWS], block.layout)
     uses = chain(enumerate(match.shared), *(own.items() for own in match.by_version.values()))
     if target := needs_decimal_setting([(target, columns[at]) for at, target in uses if target]):
         raise Unreadable(
@@ -103,7 +105,7 @@ def _check_decimal_mark(block: Block, source: Source) -> None:
         )
 
 
-def split(block: Block) -> tuple[list[bytes], list[int]]:
+def split(block: Block) -> tuple[pa.BinaryArray, pa.Int64Array]:
     data, newline, spans, heading = block.data
     texts = data.split(newline)[:-1]
     for first, last in spans:
@@ -116,8 +118,8 @@ def split(block: Block) -> tuple[list[bytes], list[int]]:
     if not all(map(bytes.lstrip, texts, repeat(blank))) or (heading and heading in data):
         # Files that were joined end to end repeat their header, which is no more a record than a blank row is.
         is_record = [bool(text.lstrip(blank)) and text not in headings for text in texts]
-        return list(compress(texts, is_record)), list(compress(lines, is_record))
-    return texts, lines
+        texts, lines = list(compress(texts, is_record)), list(compress(lines, is_record))
+    return pa.array(texts, pa.binary()), pa.array(lines, pa.int64())
 
 
 def parser(source: Source, layout: Layout) -> Parser:

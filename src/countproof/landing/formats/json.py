@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import numpy as np
+import pyarrow as pa
 
 from countproof.contracts.model import Source
 from countproof.landing.formats import BLOCK_BYTES, Block, Layout, Unreadable, jsonl
@@ -123,9 +124,10 @@ def _with_stray_values(text: bytes, starts: Any, ends: Any, lines: Any, last_lin
     return starts, ends, lines
 
 
-def split(block: Block) -> tuple[list[bytes], list[int]]:
+def split(block: Block) -> tuple[pa.BinaryArray, pa.Int64Array]:
     text, starts, ends, lines = block.data
-    return list(map(text.__getitem__, map(slice, starts.tolist(), ends.tolist()))), lines.tolist()
+    texts = list(map(text.__getitem__, map(slice, starts.tolist(), ends.tolist())))
+    return pa.array(texts, pa.binary()), pa.array(lines, pa.int64())
 
 
 def parser(source: Source, layout: Layout) -> Parser:

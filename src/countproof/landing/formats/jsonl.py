@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from typing import Any, BinaryIO
 
 import msgspec
+import numpy as np
+import pyarrow as pa
 
 from countproof.contracts.model import Source
 from countproof.landing.formats import MALFORMED, Block, Layout
-from countproof.landing.formats.streams import count_byte, whole_lines
+from countproof.landing.formats.streams import count_byte, positions, whole_lines
 from countproof.landing.judge import Parser
 from countproof.landing.paths import Record
 from countproof.landing.shape import Verdict
@@ -24,16 +26,18 @@ def blocks(stream: BinaryIO, source: Source | None) -> Iterator[Block]:
         yield Block({"format": "jsonl"}, data, first, line - 1)
 
 
-def split(block: Block) -> tuple[list[bytes], list[int]]:
+def split(block: Block) -> tuple[pa.BinaryArray, pa.Int64Array]:
     data = block.data.replace(b"\r\n", b"\n") if b"\r" in block.data else block.data
-    texts = data.split(b"\n")
-    if not texts[-1]:
-        texts.pop()
-    lines = list(range(block.first_line, block.first_line + len(texts)))
-    if all(texts) and not any(map(bytes.isspace, texts)):
+    ends = positions(data, b"\n")
+    starts, order = np.insert(ends[:-1] + 1, 0, 0), np.arange(len(ends))
+    offsets = np.insert(ends - order, 0, 0).astype(np.int32)
+    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(data.replace(b"\n", b""))]
+    texts, lines = pa.Array.from_buffers(pa.binary(), len(ends), buffers), pa.array(order + block.first_line)
+    is_record = np.frombuffer(data, np.uint8)[starts] > ord(" ")
+    if is_record.all():
         return texts, lines
-    kept = [index for index, text in enumerate(texts) if text.strip()]
-    return [texts[index] for index in kept], [lines[index] for index in kept]
+    is_record[~is_record] = [bool(text.strip()) for text in texts.filter(~is_record).to_pylist()]
+    return texts.filter(is_record), lines.filter(is_record)
 
 
 def parser(source: Source, layout: Layout) -> Parser:

@@ -99,9 +99,9 @@ def _times(kind: pa.DataType) -> Iterator[Path]:
         yield from ((field.name, *path) for field in kind for path in _times(field.type))
 
 
-def split(block: Block) -> tuple[list[bytes], list[int]]:
-    texts = objects(unique_names(block.layout["columns"]), block.data.columns).to_pylist()
-    return texts, list(range(block.first_line, block.first_line + len(texts)))
+def split(block: Block) -> tuple[pa.BinaryArray, pa.Int64Array]:
+    texts = objects(unique_names(block.layout["columns"]), block.data.columns).cast(pa.binary())
+    return texts, pa.arange(block.first_line, block.first_line + len(texts))
 
 
 def parser(source: Source, layout: Layout) -> Parser:

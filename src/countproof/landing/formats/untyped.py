@@ -43,7 +43,7 @@ class UntypedRecords:
             raise CountproofError(f"{self.location} cannot be read: {error.strerror}. Check the path.") from None
 
     def _records(self, block: Block) -> list[Record]:
-        every = format_named(block.layout["format"]).split(block)[0]
+        every = format_named(block.layout["format"]).split(block)[0].to_pylist()
         texts = [text for text in every if len(text) <= MAX_RECORD_BYTES]
         if block.layout["format"] == "csv":
             names = unique_names(block.layout["columns"])
