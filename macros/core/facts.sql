@@ -227,4 +227,10 @@ create table if not exists facts.digests (
 
 -- The entries of the erasure ledger that this warehouse has been through.
 create table if not exists facts.erasures (entry varchar not null);
+
+-- One row, where the warehouse is on Spark. The large facts and the models' tables are then views of Parquet.
+create table if not exists facts.storage (target varchar not null, url varchar not null, is_borrowed boolean not null);
+
+-- Each of those tables, with its columns and the folders in the storage that hold its rows.
+create table if not exists facts.parts (relation varchar not null, layout json not null);
 {% endmacro %}

@@ -1,9 +1,12 @@
 {#- Runs before plain dbt commands. The countproof command has done all of this itself. -#}
 {% macro prepare() %}
+    {% if execute and target.type == 'spark' and not env_var('COUNTPROOF_SINCE', '') %}
+        {{ exceptions.raise_compiler_error('On Spark, only `countproof build` knows where the tables are. Run that, or run dbt with --target duckdb.') }}
+    {% endif %}
     {% if execute and target.type == 'duckdb' and not env_var('COUNTPROOF_SINCE', '') %}
         set global timezone = 'UTC';
         {{ countproof.facts_tables() }}
-        {% for table in graph.sources.values() if table.meta.get('holds_records') %}
+        {% for table in graph.sources.values() if table.meta.get('holds_records') and not countproof.is_stored(table) %}
             {{ countproof.table_from_columns('facts.' ~ table.identifier, table.columns) }}
             {% for column in table.columns.values() %}
                 alter table facts.{{ table.identifier }} add column if not exists {{ column.name }} {{ column.data_type }};
@@ -15,6 +18,12 @@
             {{ countproof.note_outside_build() }}
         {% endif %}
     {% endif %}
+{% endmacro %}
+
+{#- In a workspace on Spark, the large facts are views of its storage. -#}
+{% macro is_stored(table) %}
+    {% set relation = adapter.get_relation(target.database, 'facts', table.identifier) %}
+    {{ return(relation is not none and relation.is_view) }}
 {% endmacro %}
 
 {% macro is_ours(node) %}

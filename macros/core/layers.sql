@@ -21,8 +21,11 @@
     {{ return({'relations': [relation]}) }}
 {% endmaterialization %}
 
+{#- Beside Spark, DuckDB builds each one empty, to learn its types. -#}
 {% macro default__write_layer(relation, sql, is_new) %}
-    {% set slices = countproof.slices(sql) %}
+    {% set slices = ['select * from (' ~ sql ~ '\n) where false'] if env_var('COUNTPROOF_EMPTY', '') else countproof.slices(sql) %}
+    {% set existing = load_cached_relation(relation) %}
+    {% if existing and existing.is_view %}{% do adapter.drop_relation(existing) %}{% endif %}
     {% call statement('main') %}
         {% if not is_new %}
             {#- What a build that did not finish left behind. #}

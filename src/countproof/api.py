@@ -77,7 +77,8 @@ def metric(
         CountproofError: Nothing is published, or the release has no such metric.
     """
     from countproof.documents import suggestion
-    from countproof.warehouse.database import connect, open_published, quoted
+    from countproof.warehouse.database import connect, open_published
+    from countproof.warehouse.sql import quoted
 
     file = None if isinstance(project_dir, Workspace) else Path(project_dir).expanduser()
     with connect(file) if file and file.is_file() else open_published(_workspace(project_dir)) as database:

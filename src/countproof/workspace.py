@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import shutil
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import cached_property
@@ -36,6 +36,9 @@ class Workspace:
     target: str | None = field(default_factory=lambda: os.environ.get("COUNTPROOF_TARGET") or None)
     progress: Progress = field(default_factory=Progress)
     is_writing: bool = field(default=False, init=False, repr=False)
+    #: What has been started under the lock, such as Spark, by name; and what ends it.
+    running: dict[str, Any] = field(default_factory=dict, init=False, repr=False)
+    ending: ExitStack = field(default_factory=ExitStack, init=False, repr=False)
 
     def __post_init__(self) -> None:
         self.root = Path(self.root).resolve()
@@ -108,7 +111,8 @@ class Workspace:
             ) from None
         self.is_writing = True
         try:
-            yield
+            with self.ending:
+                yield
         finally:
             self.is_writing = False
             lock.release()

@@ -3,7 +3,7 @@
 {{ config(materialized='layered') }}
 
 with own as {{ countproof.streamed() }} (
-    select *, coalesce(duration_ms / 1000.0, duration_s) as _value
+    select *, {% if target.type == 'spark' %}coalesce(cast(duration_ms as double) / 1000.0, duration_s){% else %}coalesce(duration_ms / 1000.0, duration_s){% endif %} as _value
     from {{ ref('missions_events') }}
     where event_type in ('mission.completed')
 ),

@@ -1,15 +1,19 @@
 """The build step: dbt brings the models up to date with the facts, and runs their tests."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
 from countproof.build.dbt import Dbt, Node, NodeResult
+from countproof.build.on_spark import build_on_spark, rebuild_own_on_spark
 from countproof.build.plan import Plan, definition_files, definitions, last_build, plan_build
 from countproof.contracts.model import digest
 from countproof.errors import CountproofError
-from countproof.warehouse.database import Database, open_warehouse, prepare_sources, quoted, record_step, without_values
+from countproof.warehouse.database import Database, open_warehouse, record_step
+from countproof.warehouse.decisions import last_batch_id
+from countproof.warehouse.engine import prepare_sources
 from countproof.warehouse.schema import statement
+from countproof.warehouse.sql import quoted
+from countproof.warehouse.storage import storage_of
 from countproof.workspace import Workspace
 
 
@@ -30,7 +34,7 @@ class Built:
 def build(workspace: Workspace, dbt: Dbt, *, full_refresh: bool = False) -> Built:
     hashes, files = definitions(workspace), definition_files(workspace)
     with open_warehouse(workspace, write=True) as database:
-        prepare_sources(database, workspace)
+        storage = prepare_sources(database, workspace)
         plan = plan_build(
             database, digest(hashes), "a full refresh was asked for" if full_refresh else _unlayered(workspace, dbt)
         )
@@ -41,13 +45,17 @@ def build(workspace: Workspace, dbt: Dbt, *, full_refresh: bool = False) -> Buil
             record_step(database, workspace, "build")
             database.append("facts.builds", [{**row, "definitions_hash": digest(hashes), "status": "started"}])
 
-    models, tests = _run(workspace, dbt, plan, full_refresh or plan.is_past_changed)
+    full_refresh = full_refresh or plan.is_past_changed
+    if storage:
+        models, tests = build_on_spark(workspace, dbt, storage, plan, full_refresh)
+    else:
+        models, tests = _run(workspace, dbt, plan, full_refresh)
     failed = [test for test in tests if test.status not in ("pass", "warn")]
     compiled = {model.id: model.sql for model in models}
     details = {
         "definitions": hashes,
         "files": files,
-        "full_refresh": full_refresh or plan.is_past_changed,
+        "full_refresh": full_refresh,
         "tests": [{"test": test.name, "status": test.status, "failures": test.failures} for test in tests],
         "our_relations": [node.name for node in dbt.nodes if node.is_ours and node.kind == "model"],
         "own_nodes": [{**asdict(node), "sql": compiled.get(node.id)} for node in dbt.nodes if not node.is_ours],
@@ -87,14 +95,14 @@ def _run(workspace: Workspace, dbt: Dbt, plan: Plan, full_refresh: bool) -> tupl
     try:
         with workspace.progress.task("Building models", len(wanted)) as advance:
             models = dbt.invoke(arguments, plan.since, advance) if wanted else []
-            _require_success(models, dbt)
+            dbt.require_success(models)
         with workspace.progress.task("Testing models") as advance:
-            tests = dbt.invoke(["test", "--exclude", "test_type:unit", "--no-populate-cache"], plan.since, advance)
+            tests = dbt.test(plan.since, advance)
     except CountproofError:
         dbt.release()
         raise
     dbt.release()
-    return _without_hooks(models), _without_hooks(tests)
+    return models, tests
 
 
 def _is_due(node: Node, plan: Plan) -> bool:
@@ -102,22 +110,6 @@ def _is_due(node: Node, plan: Plan) -> bool:
     if node.is_ours:
         return node.materialized in ("layered", "table") and (plan.through > plan.since or not plan.since)
     return not node.path.startswith("seeds/")
-
-
-def _without_hooks(results: Sequence[NodeResult]) -> list[NodeResult]:
-    return [result for result in results if not result.id.startswith(("operation.", "exposure."))]
-
-
-def _require_success(results: Sequence[NodeResult], dbt: Dbt) -> None:
-    paths = {node.id: node.path for node in dbt.nodes}
-    errors = [
-        f"{paths.get(result.id, result.name)}: {without_values(result.message or '').strip()}"
-        for result in results
-        if result.status == "error"
-    ]
-    if errors:
-        advice = "Mend the model, or the contract that it is generated from, and run again. The last release stays."
-        raise CountproofError("\n".join([*errors, advice]))
 
 
 def _drop_retired(database: Database, dbt: Dbt) -> None:
@@ -131,18 +123,24 @@ def _drop_retired(database: Database, dbt: Dbt) -> None:
 def has_stale_copies(workspace: Workspace) -> bool:
     """Whether the last checks changed which days are degraded, while users have tables that may have copied that."""
     with open_warehouse(workspace) as database:
-        nodes = (last_build(database) or {})["details"]["own_nodes"]
+        nodes, is_on_spark = (last_build(database) or {})["details"]["own_nodes"], storage_of(database) is not None
         has_tables = any(
-            node["kind"] == "model" and node["materialized"] not in ("view", "ephemeral") for node in nodes
+            node["materialized"] not in ("view", "ephemeral") or (is_on_spark and node["meta"].get("publish"))
+            for node in nodes
+            if node["kind"] == "model"
         )
         return has_tables and bool(database.value(statement(__file__, "degrading_changed")))
 
 
 def rebuild_own_tables(workspace: Workspace, dbt: Dbt) -> None:
     """Build again the users' models that depend on a metric."""
+    with open_warehouse(workspace) as database:
+        storage, through = storage_of(database), last_batch_id(database)
+    if storage:
+        return rebuild_own_on_spark(workspace, dbt, storage, through)
     ours = ["countproof.core", f"{dbt.project['name']}.generated"]
     try:
         with workspace.progress.task("Building your models again") as advance:
-            _require_success(dbt.invoke(["run", "--select", "degraded_days+", "--exclude", *ours], 0, advance), dbt)
+            dbt.require_success(dbt.invoke(["run", "--select", "degraded_days+", "--exclude", *ours], 0, advance))
     finally:
         dbt.release()

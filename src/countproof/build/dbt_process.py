@@ -1,7 +1,4 @@
-"""The one module that calls dbt. It runs as a process of its own, so that dbt loads while files land.
-
-It reads one JSON request a line, and answers with one JSON message a line: progress, then the result.
-"""
+"""The one module that calls dbt. It runs as a process of its own, so that dbt loads while files land."""
 
 import csv
 import gc
@@ -16,12 +13,12 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-Message = dict[str, Any]
+from countproof.process import Message
 
 _SPOILT_AS_A_NUMBER = re.compile(r"0\d+|\+\d+|\d{16,}")
 
 
-class _Session:
+class Session:
     def __init__(self, send: Callable[[Message], None]) -> None:
         _spare_start_up()
         from dbt.cli.main import dbtRunner
@@ -29,8 +26,8 @@ class _Session:
         self.runner, self.send = dbtRunner, send
         self.manifest: Any = None
 
-    def answer(self, request: Message) -> Message:
-        os.environ.update(request["environment"])
+    def answer(self, request: Message) -> Message | None:
+        os.environ.update(request.get("environment", {"COUNTPROOF_SINCE": "0"}))
         if request["arguments"] == ["close"]:
             return self._close()
         for node in self.manifest.nodes.values() if self.manifest else ():
@@ -47,6 +44,8 @@ class _Session:
             if node.resource_type == "seed" and node.package_name == self.manifest.metadata.project_name:
                 node.root_path = str(Path.cwd())  # A saved parse remembers where the workspace was before a move.
                 _keep_ids_as_text(node, set(request["text_columns"]))
+        if self.manifest.metadata.adapter_type == "spark":
+            _store_shown_views(self.manifest.nodes)
         described = [_node(node) for node in nodes if node.resource_type not in ("test", "operation")]
         for node in described:
             if node["is_ours"] and node["materialized"] == "view" and not node["hooks"]:
@@ -93,14 +92,27 @@ def _keep_ids_as_text(seed: Any, text_columns: set[str]) -> None:
                     seed.config.column_types.setdefault(name, "string")
 
 
+def _store_shown_views(nodes: dict[str, Any]) -> None:
+    """The warehouse file sees only Spark's tables, and it must see a view that is published or that a metric reads."""
+    read = {name for node in nodes.values() if _is_ours(node) for name in getattr(node.depends_on, "nodes", ())}
+    for name, node in nodes.items():
+        is_own_view = node.resource_type == "model" and node.config.materialized == "view" and not _is_ours(node)
+        if is_own_view and (name in read or _node(node)["meta"].get("publish")):
+            node.config.materialized = "table"
+
+
+def _is_ours(node: Any) -> bool:
+    return bool(node.fqn[1] == "generated" or node.fqn[:2] == ["countproof", "core"])
+
+
 def _node(node: Any) -> Message:
     return {
         "id": node.unique_id,
         "selector": "fqn:" + ".".join(node.fqn).replace(" ", "?").replace(",", "?"),
-        "name": getattr(node, "alias", node.name),
+        "name": getattr(node, "identifier", node.name),
         "kind": str(node.resource_type),
         "path": node.original_file_path,
-        "is_ours": node.fqn[1] == "generated" or node.fqn[:2] == ["countproof", "core"],
+        "is_ours": _is_ours(node),
         "schema": getattr(node, "schema", None),
         "materialized": getattr(node.config, "materialized", None),
         "meta": {**node.meta, **(getattr(node.config, "meta", None) or {})},
@@ -125,7 +137,7 @@ def _result(result: Any) -> Message:
     }
 
 
-def main() -> None:
+def serve(kind: type[Session]) -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     replies = os.fdopen(os.dup(1), "w", buffering=1)
     os.dup2(2, 1)
@@ -143,13 +155,14 @@ def main() -> None:
 
     threading.Thread(target=listen, daemon=True).start()
     gc.disable()
-    session = _Session(send)
+    session = kind(send)
     gc.freeze()
     gc.set_threshold(200_000, 50, 100)
     gc.enable()
     while True:
-        send(session.answer(json.loads(requests.get())))
+        if (reply := session.answer(json.loads(requests.get()))) is not None:
+            send(reply)
 
 
 if __name__ == "__main__":
-    main()
+    serve(Session)

@@ -8,6 +8,7 @@ from typing import Any
 
 import jinja2
 
+from countproof.build.portable import NotPortable, for_spark
 from countproof.contracts.columns import needs_quotes
 from countproof.contracts.expressions import REF_PREFIX
 from countproof.contracts.metrics import entity_column
@@ -40,7 +41,15 @@ def verbatim(value: str) -> str:
 
 def sql(expression: Expression) -> str:
     """A contract's expression, for a model."""
-    return re.sub(rf"('(?:[^']|'')*')|{REF_PREFIX}(\w+)", _with_ref, expression.sql)
+    plain = re.sub(rf"('(?:[^']|'')*')|{REF_PREFIX}(\w+)", _with_ref, expression.sql)
+    try:
+        spark = for_spark(expression.sql)
+    except NotPortable:  # A build on Spark is refused before it gets this far.
+        return plain
+    if spark == expression.sql:
+        return plain
+    spark = re.sub(rf"('(?:[^'\\]|\\.)*')|{REF_PREFIX}(\w+)", _with_ref, spark)
+    return f"{{% if target.type == 'spark' %}}{spark}{{% else %}}{plain}{{% endif %}}"
 
 
 def _with_ref(match: re.Match[str]) -> str:

@@ -12,8 +12,9 @@ from countproof.checks.expectations import Judge
 from countproof.checks.model import Check, CheckResult, Finding
 from countproof.checks.suites import crash_line
 from countproof.errors import CountproofError
-from countproof.warehouse.database import Database, quoted
+from countproof.warehouse.database import Database
 from countproof.warehouse.decisions import last_batch_id
+from countproof.warehouse.sql import quoted
 from countproof.workspace import Workspace
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Commands that erase, expire, back up and restore."""
+"""Commands that erase, expire, back up, restore and move."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
     from countproof.lifecycle.backup import Backup, Restored
     from countproof.lifecycle.erase import Erasure
     from countproof.lifecycle.expiry import Expiry
+    from countproof.lifecycle.move import Moved
 
 Plan = TypeVar("Plan")
 
@@ -182,3 +183,22 @@ def restore(call: Call, folder: Path, yes: bool) -> None:
     if restored.status == "planned":
         raise CountproofError("Nothing was restored.")
     call.report(restored, _restored)
+
+
+def _moved(moved: Moved) -> str:
+    if moved.rows is None:
+        return f"The records are on Spark already, in {moved.storage}."
+    done = f"Moved {counted(moved.rows, 'stored row')} to {moved.storage}. Every command now uses Spark by default."
+    return "\n".join([done, *moved.notes])
+
+
+@command("Lifecycle", clock=True)
+def move(call: Call) -> None:
+    """Move the records from DuckDB to Spark. No published figure changes.
+
+    \b
+    countproof move --target spark
+    """
+    from countproof.lifecycle import move as moving
+
+    call.report(moving.move(call.workspace), _moved)

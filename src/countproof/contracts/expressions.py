@@ -78,10 +78,12 @@ def _resolved(text: str, tree: Any, columns: Sequence[Column], refs: tuple[str, 
 
 
 def _sql(tree: Any) -> str:
-    """SQL in the project's style: lower case outside quotes."""
-    written = tree.sql(dialect="duckdb", comments=False)
-    quoted = r"\b[eE]'(?:[^'\\]|\\.)*'|'[^']*'|\"[^\"]*\""
-    return re.sub(rf"({quoted})|\b[A-Z][A-Z_0-9]*\b", lambda match: match[1] or match[0].lower(), written)
+    return in_lower_case(tree.sql(dialect="duckdb", comments=False), r"\b[eE]'(?:[^'\\]|\\.)*'|'[^']*'|\"[^\"]*\"")
+
+
+def in_lower_case(sql: str, quoted: str) -> str:
+    """SQL in the project's style: lower case outside what the pattern `quoted` matches."""
+    return re.sub(rf"({quoted})|\b[A-Z][A-Z_0-9]*\b", lambda match: match[1] or match[0].lower(), sql)
 
 
 def _known(name: str, columns: Sequence[Column]) -> bool:

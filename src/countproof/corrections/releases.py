@@ -11,7 +11,8 @@ from countproof.publishing.file import metric_select, table_hashes
 from countproof.publishing.metrics import Described, published_metrics
 from countproof.publishing.publish import manifest_path
 from countproof.publishing.rows import rows_as_of
-from countproof.warehouse.database import Database, Row, literal, quoted
+from countproof.warehouse.database import Database, Row
+from countproof.warehouse.sql import literal, quoted
 from countproof.workspace import Workspace
 
 

@@ -1,15 +1,16 @@
 """A private copy of a workspace, in which anything can be tried."""
 
 import shutil
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import yaml
 
-from countproof.build.dbt import Dbt, NodeResult, start_dbt
-from countproof.warehouse.database import open_warehouse
+from countproof.build.dbt import Dbt, start_dbt
+from countproof.warehouse.database import connect, open_warehouse
+from countproof.warehouse.storage import storage_of, sweep
 from countproof.workspace import Workspace, private_folder
 
 _FOLDERS = ("contracts", "checks", "models", "macros", "seeds", "snapshots", "tests", "dbt_packages", "ledger")
@@ -20,6 +21,7 @@ def scratch_copy(workspace: Workspace) -> Iterator[Workspace]:
     """The definitions and the warehouse, with no inbox and nothing published. The original is locked meanwhile."""
     with workspace.writing():
         workspace.clear_scratch()
+        _sweep(workspace)
         try:
             root = private_folder(private_folder(workspace.data / "scratch") / "workspace")
             with workspace.progress.task("Making a scratch copy"):
@@ -27,6 +29,17 @@ def scratch_copy(workspace: Workspace) -> Iterator[Workspace]:
             yield replace(workspace, root=root)
         finally:
             workspace.clear_scratch()
+            _sweep(workspace)
+
+
+def _sweep(workspace: Workspace) -> None:
+    """On Spark, the copy's tables are in the original's storage."""
+    if workspace.warehouse_file.exists():
+        with open_warehouse(workspace) as database:
+            is_on_spark = storage_of(database) is not None
+        if is_on_spark:
+            with open_warehouse(workspace, write=True) as database:
+                sweep(database)
 
 
 def _copy(workspace: Workspace, root: Path) -> None:
@@ -38,10 +51,14 @@ def _copy(workspace: Workspace, root: Path) -> None:
     if (parsed := workspace.data / "dbt").is_dir():
         shutil.copytree(parsed, data / "dbt")
     if workspace.warehouse_file.exists():
-        with open_warehouse(workspace):  # Plain dbt takes no lock of ours, but it cannot write under a reader.
+        with open_warehouse(workspace) as database:  # Plain dbt takes no lock of ours, but cannot write under a reader.
+            is_on_spark = storage_of(database) is not None
             for file in workspace.data.glob(f"{workspace.warehouse_file.name}*"):
                 if file.is_file():
                     shutil.copyfile(file, data / file.name)
+        if is_on_spark:
+            with connect(data / workspace.warehouse_file.name, read_only=False) as copy:
+                copy.execute("update facts.storage set is_borrowed = true")
 
 
 def _definition_folders(workspace: Workspace) -> list[Path]:
@@ -57,28 +74,17 @@ def _definition_folders(workspace: Workspace) -> list[Path]:
     return [path for path in inside if path.parts[0] != "data" and (workspace.root / path).is_dir()]
 
 
-class _MetricsOnly(Dbt):
+@contextmanager
+def scratch_dbt(scratch: Workspace, *, with_tests: bool) -> Iterator[Dbt]:
     """Leaves out the users' models that no metric needs, since those may write outside the warehouse."""
-
-    def __init__(self, dbt: Dbt, with_tests: bool) -> None:
-        vars(self).update(vars(dbt))
-        self._with_tests = with_tests
-
-    def invoke(self, arguments: Sequence[str], since: int, advance: Callable[[int], None]) -> list[NodeResult]:
-        if arguments[0] == "test" and not self._with_tests:
-            return []
-        parents = {node.id: node.depends_on for node in self.nodes}
-        waiting = [node.id for node in self.nodes if node.is_ours and node.kind == "model"]
+    with scratch.writing(), start_dbt(scratch) as dbt:
+        parents = {node.id: node.depends_on for node in dbt.nodes}
+        waiting = [node.id for node in dbt.nodes if node.is_ours and node.kind == "model"]
         needed = set(waiting)
         while waiting:
             found = set(parents.get(waiting.pop(), ())) - needed
             needed |= found
             waiting += found
-        others = [node.selector for node in self.nodes if node.kind in ("model", "snapshot") and node.id not in needed]
-        return super().invoke([*arguments, "--exclude", *others] if others else arguments, since, advance)
-
-
-@contextmanager
-def scratch_dbt(scratch: Workspace, *, with_tests: bool) -> Iterator[Dbt]:
-    with scratch.writing(), start_dbt(scratch) as dbt:
-        yield _MetricsOnly(dbt, with_tests)
+        others = (node for node in dbt.nodes if node.kind in ("model", "snapshot") and node.id not in needed)
+        dbt.left_out, dbt.has_tests = [node.selector for node in others], with_tests
+        yield dbt

@@ -16,8 +16,9 @@ import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
 from countproof.landing.hashing import text_hashes
-from countproof.warehouse.database import Database, literal
+from countproof.warehouse.database import Database
 from countproof.warehouse.schema import RAW_PARTS
+from countproof.warehouse.sql import literal
 
 #: Rows hashed at a time, and rows fetched at a time.
 _STRIDE = 16_384

@@ -1,8 +1,9 @@
 """From blocks of files to the rows that the facts are given. Workers and Spark's executors run this."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import datetime
+from typing import Any, Protocol
 
 import numpy as np
 import pyarrow as pa
@@ -12,14 +13,22 @@ from countproof.landing.formats import Block, format_named
 from countproof.landing.judge import Judge, Judged, Parser
 from countproof.warehouse.schema import records_table
 
-#: Gets a last look at some judged records before they are stored, with their source's name and their parser.
-Screen = Callable[[str, Judged, Parser], Judged]
-
 #: The formats whose stored text is a JSON object.
 JSON_FORMATS = ("jsonl", "json", "parquet")
 
 #: Blocks of several files are judged as one, with each block's place in these high bits of its line numbers.
 _LINE_BITS = 40
+
+
+class Screen(Protocol):
+    """Gets a last look at judged records before they are stored."""
+
+    def __call__(self, source: str, judged: Judged, parse: Parser) -> Judged: ...
+
+    def findings(self) -> Any:
+        """What a copy that was sent to another machine has found, and could not note there."""
+
+    def note(self, findings: Any) -> None: ...
 
 
 @dataclass
@@ -49,7 +58,7 @@ class Clerk:
     """Judges what lands at one time."""
 
     def __init__(self, judges: Mapping[str, Judge], now: datetime, screen: Screen | None = None) -> None:
-        self._judges, self._now, self._screen = judges, now, screen
+        self._judges, self._now, self.screen = judges, now, screen
         self._parsers: dict[tuple[str, str], Parser] = {}
 
     def enter(self, source: str, blocks: Sequence[tuple[int, Block]]) -> list[Entries]:
@@ -66,6 +75,6 @@ class Clerk:
             self._now,
             is_json=layout["format"] in JSON_FORMATS,
         )
-        if self._screen:
-            judged = self._screen(source, judged, self._parsers[key])
+        if self.screen:
+            judged = self.screen(source, judged, self._parsers[key])
         return entries_of(source, judged, [batch_id for batch_id, _ in blocks])

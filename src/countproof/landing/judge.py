@@ -50,6 +50,10 @@ class Judge:
         self._router = Router(source)
         self._sealed_before = sealed_before
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Validators cannot be sent to another process, so they are compiled again there."""
+        return Judge, (self.source, self._sealed_before)
+
     @cached_property
     def _plain(self) -> PlainReader:
         return PlainReader(self.source, self._router)

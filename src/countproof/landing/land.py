@@ -3,18 +3,22 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
 
 from countproof.landing.control import record_control_totals
-from countproof.landing.entries import Clerk, Entries, Screen
+from countproof.landing.entries import Clerk, Screen
 from countproof.landing.files import Delivery, LeftUnread, Unread, find_files
-from countproof.landing.formats import BLOCK_BYTES, Block, Unreadable
+from countproof.landing.formats import BLOCK_BYTES
 from countproof.landing.judge import Judge
-from countproof.landing.register import Batch, Known, Landed, Register, count_in
-from countproof.landing.store import Store, storing
-from countproof.landing.workers import Submit, in_flight, judging
-from countproof.warehouse.database import Database, cores, open_warehouse, prepare_sources, record_step
+from countproof.landing.on_spark import land_on_spark
+from countproof.landing.reader import Reader
+from countproof.landing.register import Known, Landed, Register
+from countproof.landing.store import storing
+from countproof.landing.workers import in_flight, judging
+from countproof.spark import spark
+from countproof.warehouse.database import Database, cores, open_warehouse, record_step
+from countproof.warehouse.engine import prepare_sources
 from countproof.warehouse.schema import statement
 from countproof.workspace import Workspace
 
@@ -39,7 +43,7 @@ def land(
             delivery.read_as, delivery.path = delivery.path, hide(delivery.path)
         found.sidecars = [replace(sidecar, path=hide(sidecar.path)) for sidecar in found.sidecars]
     with open_warehouse(workspace, write=True) as database:
-        prepare_sources(database, workspace)
+        storage = prepare_sources(database, workspace)
         record_step(database, workspace, "land")
         known = Known(database, set() if reread else {contract.hash for contract in workspace.sources})
         new = [delivery for delivery in found.deliveries if not known.is_unchanged(delivery)]
@@ -48,19 +52,11 @@ def land(
             sealed = sealed_before(database)
             judges = {contract.name: Judge(contract, sealed.get(contract.name)) for contract in workspace.sources}
             clerk, register = Clerk(judges, workspace.now, screen), Register(known, workspace.now, result, backfill)
-            with (
-                judging(clerk, cores() if size > BLOCK_BYTES else 0) as submit,
-                workspace.progress.task("Landing files", size) as advance,
-                ThreadPoolExecutor(1) as writer,
-            ):
-                # Each row group is compressed as it comes, and few are kept in memory afterwards.
-                database.execute("set write_buffer_row_group_count = 1")
-                waiting = deque(new)
-                while waiting:
-                    with database.transaction():
-                        with storing(database, writer) as store:
-                            _Landing(store, register, submit, advance).take_some(waiting)
-                        register.write(database)
+            with workspace.progress.task("Landing files", size) as advance:
+                if storage:
+                    land_on_spark(database, spark(workspace, storage.target), storage, clerk, register, new, advance)
+                else:
+                    _land_here(database, clerk, register, deque(new), advance)
         record_control_totals(database, found)
     return result
 
@@ -70,67 +66,30 @@ def sealed_before(database: Database) -> dict[str, datetime]:
     return dict(database.table(statement(__file__, "sealed_before"))[1])
 
 
-@dataclass
-class _Landing:
-    """The files of one transaction, on their way through the workers."""
+def _land_here(
+    database: Database, clerk: Clerk, register: Register, waiting: deque[Delivery], advance: Callable[[int], None]
+) -> None:
+    workers = cores() if sum(delivery.size for delivery in waiting) > BLOCK_BYTES else 0
+    # Each row group is compressed as it comes, so that few are held in memory.
+    database.execute("set write_buffer_row_group_count = 1")
+    with judging(clerk, workers) as submit, ThreadPoolExecutor(1) as writer:
+        while waiting:
+            with database.transaction():
+                with storing(database, writer) as store:
+                    reader, size = Reader(store, submit, in_flight(workers), advance), 0
+                    while waiting and size < _COMMIT_BYTES:
+                        size += waiting[0].size
+                        _take(waiting.popleft(), reader, register)
+                    reader.finish()
+                register.write(database)
 
-    store: Store
-    register: Register
-    submit: Submit
-    advance: Callable[[int], None]
-    batches: dict[int, Batch] = field(default_factory=dict)
-    #: Blocks of one source and layout that have not been sent yet, with their batch ids.
-    group: list[tuple[int, Block]] = field(default_factory=list)
-    group_bytes: int = 0
-    in_flight: deque[Callable[[], list[Entries]]] = field(default_factory=deque)
 
-    def take_some(self, waiting: deque[Delivery]) -> None:
-        size = 0
-        while waiting and size < _COMMIT_BYTES:
-            size += waiting[0].size
-            self._take(waiting.popleft())
-        self._send(0)
-
-    def _take(self, delivery: Delivery) -> None:
-        known, layout = self.register.known, None
-        batch = self.batches[known.next_id] = Batch(known.next_id, delivery.source.name, delivery.path)
-        try:
-            # Only a file of a known size can have known bytes, so most files are read once.
-            if delivery.size in known.sizes and self.register.skips(delivery, delivery.checksum()):
-                return self.advance(delivery.size)
-            for block in delivery.blocks(self.advance):
-                layout = block.layout
-                self._add(batch, block)
-        except Unreadable as fault:
-            self._discard(batch)
-            batch.refusal = str(fault)
-        except LeftUnread as why:
-            self._discard(batch)
-            return self.register.result.unread.append(Unread(delivery.path, str(why)))
-        return self.register.add(delivery, batch, layout)
-
-    def _add(self, batch: Batch, block: Block) -> None:
-        """The blocks of small files are judged together, since each judging has a fixed cost."""
-        for batch_id, first in self.group[:1]:
-            if (self.batches[batch_id].source, first.layout) != (batch.source, block.layout):
-                self._send(in_flight(cores()))
-        self.group.append((batch.batch_id, block))
-        self.group_bytes += block.size
-        if self.group_bytes > BLOCK_BYTES // 2:
-            self._send(in_flight(cores()))
-
-    def _send(self, leave: int) -> None:
-        """Send off the group, and store results until no more than `leave` are awaited."""
-        if self.group:
-            self.in_flight.append(self.submit(self.batches[self.group[0][0]].source, self.group))
-            self.group, self.group_bytes = [], 0
-        while len(self.in_flight) > leave:
-            entries = self.in_flight.popleft()()
-            count_in(self.batches, entries)
-            self.store.add(entries)
-
-    def _discard(self, batch: Batch) -> None:
-        self._send(0)
-        if batch.records:
-            self.store.discard(batch.source, batch.batch_id)
-        batch.records, batch.rejected = 0, {}
+def _take(delivery: Delivery, reader: Reader, register: Register) -> None:
+    try:
+        # Only a file of a known size can have known bytes, so most files are read once.
+        if delivery.size in register.known.sizes and register.skips(delivery, delivery.checksum()):
+            reader.advance(delivery.size)
+        else:
+            register.add(delivery, *reader.read(delivery, register.known.next_id))
+    except LeftUnread as why:
+        register.result.unread.append(Unread(delivery.path, str(why)))

@@ -1,18 +1,18 @@
 """Writes judged records to the facts, in pieces large enough to compress well."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache, partial
+from typing import Protocol
 
 import pyarrow as pa
 
 from countproof.landing.digests import Digest, record_digests
 from countproof.landing.entries import Entries
 from countproof.warehouse.database import Database, cores
-from countproof.warehouse.records import Records
-from countproof.warehouse.schema import records_table
+from countproof.warehouse.records import editable
 
 #: DuckDB compresses a row group at a time, one to a core, and that is about a third of the work of landing.
 _GROUPS = min((cores() + 2) // 3, 4)
@@ -20,30 +20,38 @@ _ROWS = _GROUPS * 122_880
 _MAX_BYTES = _GROUPS * 96 * 1024 * 1024
 
 
+class Table(Protocol):
+    def append(self, rows: pa.Table) -> None: ...
+
+    def remove_batch(self, batch_id: int) -> None: ...
+
+
 @contextmanager
 def storing(database: Database, writer: ThreadPoolExecutor | None = None) -> Iterator["Store"]:
     """Use it inside a transaction. While a `writer` has rows to write, the database is its alone."""
-    store = Store(database, writer)
+    store = Store(cache(partial(editable, database)), writer)
     try:
         yield store
         store.flush()
     finally:
         store.wait()
+    for relation, digests in store.digests.items():
+        record_digests(database, relation, digests)
 
 
 class Store:
-    def __init__(self, database: Database, writer: ThreadPoolExecutor | None) -> None:
-        self._database, self._writer = database, writer
+    def __init__(self, table: Callable[[str], Table], writer: ThreadPoolExecutor | None = None) -> None:
+        #: The checksums of what it was given, by relation and batch.
+        self.digests: dict[str, dict[int, Digest]] = defaultdict(dict)
+        self._table, self._writer = table, writer
         self._writing: Future[None] | None = None
         self._waiting: dict[str, list[pa.Table]] = defaultdict(list)
         self._sizes: dict[str, int] = defaultdict(int)
-        self._digests: dict[str, dict[int, Digest]] = defaultdict(dict)
-        self._table = cache(partial(Records, database))
         self._bytes = 0
 
     def add(self, entries: Iterable[Entries]) -> None:
         for item in entries:
-            name, digests = item.relation, self._digests[item.relation]
+            name, digests = item.relation, self.digests[item.relation]
             digests |= {batch: digest.plus(digests.get(batch, Digest())) for batch, digest in item.digests.items()}
             self._waiting[name].append(item.rows)
             self._sizes[name] += len(item.rows)
@@ -78,11 +86,10 @@ class Store:
     def flush(self) -> None:
         self._write_all()
         self.wait()
-        while self._digests:
-            record_digests(self._database, *self._digests.popitem())
 
-    def discard(self, source: str, batch_id: int) -> None:
+    def discard(self, batch_id: int) -> None:
         """Take back what was added for a file that turned out not to land."""
         self.flush()
-        for name in (records_table(source), "facts.rejects", "facts.digests"):
-            self._database.execute(f"delete from {name} where batch_id = {batch_id}")
+        for name, digests in self.digests.items():
+            if digests.pop(batch_id, None):
+                self._table(name).remove_batch(batch_id)

@@ -26,16 +26,19 @@ _clerk: Clerk
 _slots: list[mmap.mmap]
 
 
-@contextmanager
-def judging(clerk: Clerk, workers: int) -> Iterator[Submit]:
-    """Give the function that has blocks judged: by worker processes or, if there are to be none, on the spot."""
-
-    def on_the_spot(source: str, blocks: Sequence[tuple[int, Block]]) -> Callable[[], list[Entries]]:
+def on_the_spot(clerk: Clerk) -> Submit:
+    def submit(source: str, blocks: Sequence[tuple[int, Block]]) -> Callable[[], list[Entries]]:
         entries = clerk.enter(source, blocks)
         return lambda: entries
 
+    return submit
+
+
+@contextmanager
+def judging(clerk: Clerk, workers: int) -> Iterator[Submit]:
+    """Give the function that has blocks judged: by worker processes or, if there are to be none, on the spot."""
     if not workers or multiprocessing.current_process().daemon:
-        yield on_the_spot
+        yield on_the_spot(clerk)
         return
     # Pipes would cost a fifth of the landing, so blocks and verdicts travel through memory that the workers share.
     slots = [mmap.mmap(-1, _SLOT_BYTES) for _ in range(in_flight(workers) + 1)]

@@ -20,6 +20,7 @@ from countproof.version import __version__
 from countproof.warehouse.database import connect, engine_settings, open_warehouse
 from countproof.warehouse.decisions import decide
 from countproof.warehouse.schema import FORMAT_VERSION
+from countproof.warehouse.storage import Storage, storage_of
 from countproof.workspace import Workspace, private_folder, replace_file, write_file
 
 MANIFEST = "backup.json"
@@ -71,6 +72,7 @@ def backup(workspace: Workspace, folder: Path) -> Backup:
     with workspace.writing():
         pending.finish_pending(workspace)
         with open_warehouse(workspace) as database:
+            _refuse_on_spark(storage_of(database))
             ledger = Ledger(workspace)
             ledger.unapplied(database)
         with open_warehouse(workspace, write=True) as database:
@@ -89,6 +91,14 @@ def backup(workspace: Workspace, folder: Path) -> Backup:
         about = FORMAT_VERSION, __version__, workspace.now, ledger.id, ledger.names, batches, release_id, files
         write_file(folder / MANIFEST, msgspec.json.format(msgspec.json.encode(Manifest(*about))))
     return Backup(folder, workspace.now, batches, release_id, sum((folder / name).stat().st_size for name in files))
+
+
+def _refuse_on_spark(storage: Storage | None) -> None:
+    if storage:
+        raise CountproofError(
+            f"The records are on Spark, in {storage.url}, which `backup` and `restore` do not reach. Nothing was "
+            "changed. Copy that folder and data/warehouse.duckdb together, while no command runs."
+        )
 
 
 def _copy(path: Path, to: Path) -> str:
@@ -146,8 +156,10 @@ def _checked(workspace: Workspace, folder: Path) -> Manifest:
         )
     ledger.require(manifest.erasures, "the backup")
     applied: set[str] = set()
+    storage = None
     with suppress(CountproofError), open_warehouse(workspace) as current:  # It may be past reading.
-        applied = applied_entries(current)
+        applied, storage = applied_entries(current), storage_of(current)
+    _refuse_on_spark(storage)
     ledger.require(applied, "the warehouse")
     for name, sha256 in manifest.files.items():
         if not (folder / name).is_file() or file_sha256(folder / name) != sha256:

@@ -11,10 +11,11 @@ from countproof.lifecycle import pending
 from countproof.lifecycle.rewrite import empty_models, hold_checkpoints, note_unfinished
 from countproof.lifecycle.sealing import NotPublished, choose_events
 from countproof.lifecycle.sweep import DOOMED, stored_sources
-from countproof.warehouse.database import Database, literal, open_warehouse, record_step
+from countproof.warehouse.database import Database, open_warehouse, record_step
 from countproof.warehouse.decisions import decide
-from countproof.warehouse.records import Records
+from countproof.warehouse.records import editable
 from countproof.warehouse.schema import records_table, statement
+from countproof.warehouse.sql import literal
 from countproof.workspace import Workspace
 
 #: What is left of a verdict without its text. The path of an unknown field is the producer's text too.
@@ -170,7 +171,7 @@ def _remove_lines(database: Database) -> None:
     sources = [records_table(name) for (name,) in database.table("select distinct source from doomed")[1]]
     for table in [*sources, "facts.rejects"]:
         with amending(database, table, DOOMED):
-            Records(database, table).delete(DOOMED)
+            editable(database, table).delete(DOOMED)
 
 
 def _remove_text(database: Database, source: Source, now: datetime) -> None:
@@ -182,7 +183,7 @@ def _remove_text(database: Database, source: Source, now: datetime) -> None:
         )
         chosen = "(batch_id, line) in (select batch_id, line from bared)"
         with amending(database, table, chosen):
-            stored = Records(database, table)
+            stored = editable(database, table)
             stored.insert(f"select * replace ({bare}) from {table} where {chosen} and raw is not null")
             stored.delete(f"{chosen} and raw is not null")
 

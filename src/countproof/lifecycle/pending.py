@@ -8,6 +8,7 @@ from countproof.errors import CountproofError
 from countproof.lifecycle import rewrite
 from countproof.lifecycle.ledger import Ledger
 from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.storage import sweep
 from countproof.workspace import Workspace
 
 
@@ -41,6 +42,7 @@ def conclude(database: Database, workspace: Workspace) -> None:
         for path in (workspace.published / "releases").glob("*.json"):
             if path.stem.isdecimal() and int(path.stem) < first:
                 path.unlink()
+    sweep(database)
     with rewrite.scratch(workspace) as folder:
         if job.get("rewrite"):
             rewrite.stage_next(database, workspace, folder)

@@ -3,6 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
+from countproof.build.plan import distrust_builds
 from countproof.lifecycle.ledger import Ledger, note_applied
 from countproof.lifecycle.rewrite import empty_models, hold_checkpoints
 from countproof.lifecycle.sweep import Found, find, remove_records
@@ -45,10 +46,7 @@ def purge(
         remove_own_rows(database, found.own_rows)
         empty_models(database, workspace)
         if found.own_rows:
-            # Seeds must say what their files do. As after plain dbt, the next build loads them again.
-            build = {"build_id": database.next_id("facts.builds", "build_id"), "status": "started"}
-            reach = dict.fromkeys(("since_batch_id", "through_batch_id", "through_decision_id"), 0)
-            database.append("facts.builds", [{**build, **reach, "definitions_hash": "erasure"}])
+            distrust_builds(database, "erasure")  # Seeds must say what their files do.
         reason, by = (job["reason"], None) if is_asked else ("The erasure ledger was applied.", "countproof")
         for source in sorted(found.records) or [""]:
             details = {"entries": sorted(names), "records": found.records.get(source, {})}

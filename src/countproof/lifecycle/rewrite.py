@@ -8,11 +8,14 @@ import json
 import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from countproof.warehouse.database import Database, literal, quoted
+from countproof.warehouse.database import Database
 from countproof.warehouse.schema import statement
+from countproof.warehouse.sql import literal, quoted
+from countproof.warehouse.storage import drop_table, put_table, storage_of, stored_tables
 from countproof.workspace import Workspace, private_folder, replace_file, write_file
 
 
@@ -66,9 +69,15 @@ def empty_models(database: Database, workspace: Workspace) -> None:
     """Take out all that the next build makes anew. Record a decision with it, so that the build is whole."""
     write_file(rebuild_marker(workspace), "")
     note_unfinished(workspace, rewrite=True)
+    storage, stored = storage_of(database), stored_tables(database)
     for item in relations(database):
         name = item["relation"]
-        if item["origin"] == "rebuilt":  # Even the name of a column can come from the data.
+        if storage and (table := stored.get(f"{item['schema']}.{item['name']}")):
+            if item["origin"] == "ours":
+                put_table(database, storage, replace(table, parts=[]))
+            else:
+                drop_table(database, table.schema, table.name)
+        elif item["origin"] == "rebuilt":  # Even the name of a column can come from the data.
             database.execute(f"drop {item['kind']} {name}")
         elif item["origin"] == "ours" and item["kind"] == "table":
             database.execute(f"create or replace table {name} as from {name} limit 0")
@@ -97,7 +106,8 @@ def put_next_in_place(workspace: Workspace) -> None:
 
 def remove_leftovers(workspace: Workspace) -> None:
     """Remove what may quote a record: spilled and half-written files, and dbt's compiled SQL, results and logs."""
-    patterns = ["data/*.tmp", "data/new.duckdb*", "data/dbt/target/compiled", "data/dbt/target/run"]
-    patterns += ["data/dbt/*.log*", "target/*", "logs/dbt.log*", "logs/query_log.sql"]
+    workspace.ending.close()  # Spark spills to data/ too.
+    patterns = ["data/*.tmp", "data/new.duckdb*", "data/dbt*/target/compiled", "data/dbt*/target/run"]
+    patterns += ["data/dbt*/*.log*", "target/*", "logs/dbt.log*", "logs/query_log.sql"]
     for path in [path for pattern in patterns for path in workspace.root.glob(pattern)]:
         remove(path)

@@ -1,6 +1,7 @@
 """Keeps erased subjects out of what lands or is replayed."""
 
 from collections.abc import Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,12 +18,15 @@ from countproof.lifecycle.values import Erased
 from countproof.warehouse.database import open_warehouse
 from countproof.workspace import Workspace
 
+Ties = dict[str, set[str]]
+
 
 class LedgerScreen:
     """A `landing.entries.Screen` that turns the records of erased subjects into bare `erased` verdicts."""
 
     def __init__(self, workspace: Workspace, ledger: Ledger) -> None:
-        self._workspace = workspace
+        self._workspace: Workspace | None = workspace
+        self._has_found = False
         self.erased = Erased.of(ledger, ledger.names)
         self._finders = {source.name: Finder(source, self.erased) for source in workspace.sources}
 
@@ -35,17 +39,35 @@ class LedgerScreen:
         in_rejects |= finder.tied_rejects(records)
         if not in_valid.any() and not in_rejects.any():
             return judged
-        # Stored records may belong to an entity that is tied only now, and a replayed line has older verdicts.
-        note_unfinished(self._workspace)
-        if (entry := self.erased.ties_entry(finder.ties)).entities:
-            self.erased.ledger.add(self.erased.ledger.new_name(), entry)
-            finder.ties.clear()
+        self._has_found = True
+        if self._workspace:
+            self.note(self.findings())
         lines = rejects["line"].filter(in_rejects).to_pylist()
         if in_valid.any():
             lines += valid["line"].filter(in_valid).to_pylist()
             valid = valid.filter(np.logical_not(in_valid))
         verdicts = pa.Table.from_pylist([{"line": line, "reason": "erased"} for line in lines], REJECTS)
         return Judged(valid, pa.concat_tables([rejects.filter(np.logical_not(in_rejects)), verdicts]))
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy on an executor cannot reach the workspace."""
+        return vars(self) | {"_workspace": None}
+
+    def findings(self) -> Ties | None:
+        """None if nothing was kept out since the last call. Otherwise the entities that were newly tied."""
+        ties = {name: keys for finder in self._finders.values() for name, keys in finder.ties.items()}
+        has_found, self._has_found = self._has_found, False
+        if has_found and self._workspace:
+            for finder in self._finders.values():
+                finder.ties.clear()
+        return ties if has_found else None
+
+    def note(self, findings: Ties | None) -> None:
+        if findings is not None and self._workspace:
+            # Stored records may belong to an entity that is tied only now, and a replayed line has older verdicts.
+            note_unfinished(self._workspace)
+            if (entry := self.erased.ties_entry(findings)).entities:
+                self.erased.ledger.add(self.erased.ledger.new_name(), entry)
 
 
 def screen(workspace: Workspace) -> LedgerScreen | None:

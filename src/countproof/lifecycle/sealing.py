@@ -12,8 +12,9 @@ from countproof.contracts.model import Source
 from countproof.landing.land import sealed_before
 from countproof.publishing.metrics import current_metrics
 from countproof.publishing.rows import rows_as_of, stage_built_rows
-from countproof.warehouse.database import Database, quoted
+from countproof.warehouse.database import Database
 from countproof.warehouse.schema import records_table, statement
+from countproof.warehouse.sql import quoted
 from countproof.workspace import Workspace
 
 _TICK = timedelta(microseconds=1)

@@ -11,11 +11,12 @@ import pyarrow as pa
 from countproof.landing.digests import amending
 from countproof.landing.formats import Unreadable, format_named
 from countproof.lifecycle.finder import Finder, Mask, parsed
-from countproof.lifecycle.traces import columns_of, find_own_rows, rows_holding
+from countproof.lifecycle.traces import find_own_rows, rows_holding
 from countproof.lifecycle.values import Erased
-from countproof.warehouse.database import Database, literal, quoted
-from countproof.warehouse.records import Records
+from countproof.warehouse.database import Database
+from countproof.warehouse.records import editable
 from countproof.warehouse.schema import records_table, statement
+from countproof.warehouse.sql import literal, quoted
 from countproof.workspace import Workspace
 
 #: Rows of the temporary table `doomed`, in a table of the facts.
@@ -70,7 +71,7 @@ def _hit(database: Database, rows: pa.Table, kinds: pa.Array | str) -> None:
 
 def _valid(database: Database, finder: Finder, wanted: set[str], choose: Callable[[pa.Table], Mask]) -> None:
     table = records_table(finder.source.name)
-    if database.has(*table.split(".")) and (names := sorted(wanted & columns_of(database, table).keys())):
+    if database.has(*table.split(".")) and (names := sorted(wanted & database.columns(table).keys())):
         select = f"select batch_id, line, {', '.join(map(quoted, names))} from {table}"
         for piece in map(pa.table, database.stream(select, size=_VALID_ROWS)):
             _hit(database, piece.select(["batch_id", "line"]).filter(choose(piece)), "valid")
@@ -120,9 +121,9 @@ def remove_records(database: Database) -> None:
     """Erase the lines in `doomed`. Call it inside a transaction."""
     for (source,) in database.table("select distinct source from doomed")[1]:
         with amending(database, records_table(source), DOOMED):
-            Records(database, records_table(source)).delete(DOOMED)
+            editable(database, records_table(source)).delete(DOOMED)
     with amending(database, "facts.rejects", DOOMED):
-        rejects = Records(database, "facts.rejects")
+        rejects = editable(database, "facts.rejects")
         rejects.delete(DOOMED)
         rejects.insert(
             "select source, batch_id, line, 0 as replay_id, 'erased' as reason from doomed order by batch_id, line"

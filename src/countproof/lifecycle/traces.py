@@ -13,8 +13,9 @@ from countproof.lifecycle.fields import places, stored_columns, subject_names
 from countproof.lifecycle.finder import equal_to, holding, joined_key
 from countproof.lifecycle.rewrite import relations
 from countproof.lifecycle.values import Erased, is_telling
-from countproof.warehouse.database import Database, quoted
+from countproof.warehouse.database import Database
 from countproof.warehouse.schema import records_table, statement
+from countproof.warehouse.sql import quoted
 from countproof.workspace import Workspace
 
 #: The columns of the facts that hold what a person or a producer wrote. For JSON, the key that such text is under.
@@ -30,10 +31,6 @@ _LABELS: dict[str, dict[str, str | None]] = {
 }
 
 
-def columns_of(database: Database, relation: str) -> dict[str, str]:
-    return {row["column_name"]: row["column_type"] for row in database.rows(f"describe from {relation}")}
-
-
 def _is_named_for(column: str, field: str) -> bool:
     return slug(column).partition("__")[0] in (slug(field), slug(field).partition("__")[0])
 
@@ -42,7 +39,7 @@ def rows_holding(
     database: Database, erased: Erased, relation: str, ids: Sequence[str], sources: Sequence[Source] = ()
 ) -> pa.Table:
     """The `ids` of the rows that have a subject in a column of its name or in any text, or an erased entity's key."""
-    types = columns_of(database, relation)
+    types = database.columns(relation)
     keys = {
         name: parts
         for source in sources
@@ -82,7 +79,7 @@ def find_own_rows(
     found = {name: rows_holding(database, erased, name, ["rowid"], workspace.sources) for name in tables}
     records = " union all ".join(f"select batch_id, line, event_id from {records_table(name)}" for name in stored)
     for name in tables:
-        if stored and "event_id" in columns_of(database, name):
+        if stored and "event_id" in database.columns(name):
             inputs = f"with records as ({records}), own as (select rowid as row_id, event_id from {name})"
             copied = database.arrow(f"{inputs} {statement(__file__, 'copied_events')}")
             found[name] = pa.concat_tables([found[name], copied]).group_by("rowid").aggregate([])
@@ -131,7 +128,7 @@ def mentions(database: Database, source: Source, erased: Erased, values: Collect
     names |= {"event_id": "event_id", "producer": "producer"}
     counts: dict[str, int] = {}
     with database.view("sought", pa.table({"value": pa.array(filter(is_telling, values), pa.string())})):
-        for column, kind in columns_of(database, table).items():
+        for column, kind in database.columns(table).items():
             if kind != "VARCHAR" or column not in names or column in searched:
                 continue
             suspects = database.arrow(

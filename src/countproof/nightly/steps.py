@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
 from countproof import notify
-from countproof.build.launch import dbt_process
+from countproof.process import started
 from countproof.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def _report(workspace: Workspace, crash: str | None) -> None:
 @contextmanager
 def _dbt(workspace: Workspace) -> Iterator[Dbt]:
     """Start dbt, and refuse mistaken definitions before any data is read."""
-    with dbt_process(workspace.root) as process:
+    with started("dbt", workspace.root) as process:
         from countproof.build.dbt import Dbt
         from countproof.checks.suites import load_checks
         from countproof.contracts.policy import use_faults
@@ -158,8 +158,8 @@ def _check(workspace: Workspace, dbt: Dbt | None) -> Checked:
         if dbt:
             rebuild_own_tables(workspace, dbt)
         else:
-            with _dbt(workspace) as started:
-                rebuild_own_tables(workspace, started)
+            with _dbt(workspace) as new:
+                rebuild_own_tables(workspace, new)
     return checked
 
 

@@ -7,8 +7,9 @@ from typing import Any
 
 from countproof.errors import CountproofError
 from countproof.publishing.metrics import Described, dimensions_of
-from countproof.warehouse.database import Database, literal, quoted
+from countproof.warehouse.database import Database
 from countproof.warehouse.schema import statement
+from countproof.warehouse.sql import literal, quoted
 
 SHARED_TABLES = ("metric_changes", "metric_detail_changes", "metric_definitions", "releases", "check_results")
 

@@ -3,8 +3,9 @@
 from collections.abc import Mapping
 
 from countproof.publishing.metrics import Described, dimensions_of
-from countproof.warehouse.database import Database, literal, quoted
+from countproof.warehouse.database import Database
 from countproof.warehouse.schema import statement
+from countproof.warehouse.sql import literal, quoted
 
 
 def rows_as_of(release_id: int) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import jinja2
 
-from countproof.warehouse.database import quoted
+from countproof.warehouse.sql import quoted
 from countproof.workspace import BUNDLE
 
 _MACRO = re.compile(r"\{%-?\s*macro (\w+)\(.*?endmacro\s*-?%\}", re.DOTALL)

@@ -15,8 +15,9 @@ from countproof.build.source_models import typed
 from countproof.build.spelling import ledger_name, render
 from countproof.contracts.model import Column, Dimension, Expression, Metric, Source
 from countproof.questions.explain_models import compiled, core_model
-from countproof.warehouse.database import Database, literal, quoted
+from countproof.warehouse.database import Database
 from countproof.warehouse.schema import statement
+from countproof.warehouse.sql import literal, quoted
 
 Number = int | Decimal
 

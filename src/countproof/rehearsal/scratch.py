@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from countproof.build.build import Built, build
-from countproof.build.dbt import Dbt, chosen_output
+from countproof.build.dbt import Dbt
 from countproof.checks.gate import settle_holds
 from countproof.documents import read_document
 from countproof.errors import CountproofError
@@ -18,6 +18,7 @@ from countproof.landing.land import land
 from countproof.landing.paths import Record
 from countproof.landing.register import Landed
 from countproof.rehearsal.events import as_line
+from countproof.targets import duckdb_target
 from countproof.warehouse.database import engine_settings
 from countproof.workspace import SETTINGS_FILE, Workspace, write_file
 
@@ -50,7 +51,7 @@ def scratch_copy(workspace: Workspace, now: datetime) -> Iterator[Workspace]:
             places = [_copy_folder(workspace, str(name), root) for name in (given if type(given) is list else [given])]
             if key in project:
                 project[key] = places if type(given) is list else places[0]
-        output = {"type": "duckdb", "extensions": chosen_output(workspace)[1].get("extensions", [])}
+        output = {"type": "duckdb", "extensions": duckdb_target(workspace).output.get("extensions", [])}
         files = {
             "dbt_project.yml": project,
             "profiles.yml": {project.get("profile", "countproof"): {"outputs": {"duckdb": output}}},

@@ -10,8 +10,9 @@ from typing import Any
 
 from countproof.contracts.wording import in_words
 from countproof.report.spelling import number, percent
-from countproof.warehouse.database import Database, Row, literal, quoted
+from countproof.warehouse.database import Database, Row
 from countproof.warehouse.schema import statement
+from countproof.warehouse.sql import literal, quoted
 
 #: The most days that a chart holds.
 DAYS = 731

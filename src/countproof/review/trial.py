@@ -40,7 +40,7 @@ class Trial:
 
 def try_contract(database: "Database", old: Source, new: Source, days: int, progress: Progress) -> Trial | None:
     """Judge again the valid records of the last days of landing. None where no record's text is stored."""
-    from countproof.warehouse.database import quoted
+    from countproof.warehouse.sql import quoted
 
     rows = database.rows(statement(__file__, "recent_batches"), {"source": new.name, "days": days})
     batches = {row["batch_id"]: row for row in rows}

@@ -13,7 +13,9 @@ from typing import TYPE_CHECKING, Any
 import duckdb
 
 from countproof.errors import CountproofError
-from countproof.warehouse.schema import FORMAT_VERSION, RAW_PARTS, records_table, shared_tables, source_table
+from countproof.warehouse.schema import FORMAT_VERSION, shared_tables
+from countproof.warehouse.sql import literal, quoted
+from countproof.warehouse.storage import Storage, storage_of
 from countproof.workspace import Workspace
 
 if TYPE_CHECKING:
@@ -38,17 +40,8 @@ class QueryError(CountproofError):
 def without_values(message: str) -> str:
     """An engine's error with the data that it may quote taken out. Errors about the SQL itself quote none."""
     about_data = r"((?:Conversion|Invalid Input|Out of Range|Constraint) Error|\[[A-Z_]*(?:INVALID|OVERFLOW)[A-Z_.]*\])"
+    message = re.sub(r"(?<=SQLSTATE: \w{5}).*", "", message, flags=re.DOTALL)  # After this, Spark prints its plan.
     return re.sub(rf"{about_data}.*", r"\1: a value does not fit its type or function.", message, flags=re.DOTALL)
-
-
-def quoted(name: str) -> str:
-    """A name as a SQL identifier."""
-    return '"' + name.replace('"', '""') + '"'
-
-
-def literal(text: object) -> str:
-    """Text as a SQL string, for the statements that take no parameters."""
-    return "'" + str(text).replace("'", "''") + "'"
 
 
 class Database:
@@ -90,6 +83,16 @@ class Database:
             cursor.execute(f"use {quoted(self.value('select current_database()'))}")
             yield from cursor.sql(sql, params=parameters or None).to_arrow_reader(size)
 
+    def pieces(self, sql: str) -> Iterator[pa.RecordBatch]:
+        """A large result in pieces, as this transaction sees it. Run nothing else until the last."""
+        with _translated():
+            yield from self._connection.sql(sql).to_arrow_reader(122_880)
+
+    def read_through(self, storage: Storage) -> None:
+        """Let SQL read a storage folder that is not on this machine."""
+        if not storage.is_local and not self._connection.filesystem_is_registered(storage.url.partition("://")[0]):
+            self._connection.register_filesystem(storage.files)
+
     @contextmanager
     def view(self, name: str, table: pa.Table) -> Iterator[None]:
         """Let SQL read an Arrow table under a name."""
@@ -118,11 +121,19 @@ class Database:
         return int(self.value(f"select coalesce(max({column}), 0) + 1 from {table}"))
 
     def has(self, schema: str, name: str) -> bool:
-        """Whether a table or view exists."""
+        return self.kind_of(schema, name) is not None
+
+    def kind_of(self, schema: str, name: str) -> str | None:
+        """`table`, `view`, or None where there is neither."""
         where = (
             f"table_catalog = current_database() and table_schema = {literal(schema)} and table_name = {literal(name)}"
         )
-        return bool(self.value(f"select count(*) from information_schema.tables where {where}"))
+        kind = self.value(f"select table_type from information_schema.tables where {where}")
+        return kind and ("view" if kind == "VIEW" else "table")
+
+    def columns(self, relation: str) -> dict[str, str]:
+        """The type of each column."""
+        return {row["column_name"]: row["column_type"] for row in self.rows(f"describe from {relation}")}
 
     def is_one_select(self, sql: str) -> bool:
         with _translated():
@@ -218,6 +229,8 @@ def open_warehouse(workspace: Workspace, *, write: bool = False) -> Iterator[Dat
         with connect(path, **settings) as database:
             if _format(database, path) is None:
                 raise CountproofError(f"Nothing has landed in {workspace.root} yet. Run `countproof run` first.")
+            if storage := storage_of(database):
+                database.read_through(storage)
             yield database
         return
     with workspace.writing():
@@ -227,6 +240,11 @@ def open_warehouse(workspace: Workspace, *, write: bool = False) -> Iterator[Dat
             path.chmod(0o600)
             if _format(database, path) is None:
                 database.execute(f"begin; {shared_tables()} commit")
+            if storage := storage_of(database):
+                from countproof.warehouse.engine import current_storage
+
+                database.read_through(storage)
+                current_storage(database, workspace)
             yield database
 
 
@@ -250,19 +268,6 @@ def _format(database: Database, path: Path) -> int | None:
             "Nothing was changed. Upgrade countproof."
         )
     return version
-
-
-def prepare_sources(database: Database, workspace: Workspace) -> None:
-    """Give every source its table of valid records, with a column for each declared field."""
-    columns = "select table_name, column_name from duckdb_columns() where schema_name = 'facts'"
-    _, present = database.table(columns)
-    for source in workspace.sources:
-        own = frozenset(column for table, column in present if table == f"{source.name}_records")
-        # Plain dbt makes an empty stand-in for the table.
-        if own and RAW_PARTS[0] not in own and not database.rows(f"select 1 from {records_table(source.name)} limit 1"):
-            own = frozenset()
-        if statements := source_table(source, own):
-            database.execute("\n".join(["begin;", *statements, "commit"]))
 
 
 def record_step(database: Database, workspace: Workspace, step: str) -> None:
