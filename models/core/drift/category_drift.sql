@@ -14,7 +14,7 @@ counted as (
 
 -- Each count serves its own day, and the days up to four weeks after it.
 ages as (
-    select cast({{ countproof.each_day(0, 28) }} as int) as age
+    select cast(age as int) as age from (select {{ countproof.each_day(0, 28) }} as age) as numbers
 ),
 
 by_category as (

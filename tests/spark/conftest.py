@@ -1,0 +1,13 @@
+import pytest
+
+
+@pytest.fixture
+def cluster(monkeypatch):
+    """Two real executors on loopback, for every command that uses Spark."""
+    monkeypatch.setenv("COUNTPROOF_SPARK_MASTER", "local-cluster[2,1,2048]")
+
+
+@pytest.fixture
+def one_process(monkeypatch):
+    """Spark in a single JVM, which starts sooner."""
+    monkeypatch.setenv("COUNTPROOF_SPARK_MASTER", "local[2]")
