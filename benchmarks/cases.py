@@ -16,6 +16,8 @@ SUBJECTS = 1_000
 SCALE = 10
 #: With 5 million ordinary events, the huge file is 5 GB and the other shapes have a million.
 HUGE, SHAPE = 3.7, 0.2
+SPARK_SHARES = (0.2, 2)
+ON_SPARK = {"COUNTPROOF_TARGET": "spark", "COUNTPROOF_SPARK_MASTER": "local-cluster[2,1,2048]"}
 
 Data = Callable[[Path, int], Path]
 
@@ -204,6 +206,32 @@ def scale(bench: Bench) -> Iterator[Result]:
     yield slower(f"The same night on {events:,}", median(nights), f"on {bench.events:,}", base_night, 2)
 
 
+def spark(bench: Bench) -> Iterator[Result]:
+    """A first load and a night on two executors, at two sizes. The smaller must give DuckDB's counts."""
+    drivers = []
+    for events in (round(bench.events * share) for share in SPARK_SHARES):
+        ours = Countproof(bench.scratch / "spark", **ON_SPARK)
+        costs = []
+        for data, now in ((workload.history(bench.work, events), LOADED_AT), (bench.night, NIGHT_AT)):
+            workload.link(data, ours.inbox)
+            settle(data)
+            costs.append(ours.run(now))
+            if not drivers and now == LOADED_AT:
+                require_same({"DuckDB": bench.stage(events).counts, "Spark": ours.counts()})
+        if (found := ours.count("missions_events")) < 0.9 * (events + bench.night_events):
+            raise BenchmarkError(f"Only {found:,} of about {events + bench.night_events:,} events were accepted.")
+        ours.remove()
+        drivers.append((events, costs[0].driver_bytes))
+        for case, cost in zip(
+            (f"Spark: first load, {events:,} events", f"Spark: a night on {events:,}"), costs, strict=True
+        ):
+            yield Result(case, f"{spelt(cost)}; driver {size(cost.driver_bytes)}", "", None, "", None, {"spark": cost})
+    (few, small), (many, large) = drivers
+    yield at_most(
+        f"Spark: the driver's memory at {many:,}", size(large), f"at {few:,}: {size(small)}", large / small, 1.2
+    )
+
+
 FORMATS = {
     "gzip": variant("gzip", variants.gzip, most=2),
     "zstd": variant("zstd", variants.zstd, most=2),
@@ -244,5 +272,6 @@ CASES = {
     **FORMATS,
     **SHAPES,
     "scale": Case(scale, lambda bench: (bench.night, workload.history(bench.work, bench.events * SCALE))),
+    "spark": Case(spark, lambda bench: [workload.history(bench.work, round(bench.events * n)) for n in SPARK_SHARES]),
 }
 GROUPS = {"peer": PEER, "formats": FORMATS, "shapes": SHAPES}

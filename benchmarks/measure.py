@@ -27,11 +27,16 @@ class Cost:
     peak_bytes: int
     #: The time of each run behind a median.
     runs: tuple[float, ...] = ()
+    #: The same peak, without Spark's executors.
+    driver_bytes: int = 0
 
 
 def median(costs: Sequence[Cost]) -> Cost:
     runs = tuple(cost.seconds for cost in costs)
-    return Cost(statistics.median(runs), int(statistics.median(cost.peak_bytes for cost in costs)), runs)
+    peak, driver = (
+        statistics.median(sizes) for sizes in zip(*((c.peak_bytes, c.driver_bytes) for c in costs), strict=True)
+    )
+    return Cost(statistics.median(runs), int(peak), runs, int(driver))
 
 
 def execute(command: Sequence[str], folder: Path, expect: int = 0, /, **variables: str) -> tuple[Cost, str]:
@@ -39,12 +44,16 @@ def execute(command: Sequence[str], folder: Path, expect: int = 0, /, **variable
     environment = {name: value for name, value in os.environ.items() if not name.startswith(("COUNTPROOF_", "DBT_"))}
     import_from = filter(None, [str(CHECKOUT), os.environ.get("PYTHONPATH")])
     environment |= {"PYTHONPATH": os.pathsep.join(import_from), **variables}
-    sizes, ended = [0], threading.Event()
+    sizes, ended = [(0, 0)], threading.Event()
 
     def watch(root: psutil.Process) -> None:
         while not ended.wait(_SAMPLE_EVERY_S):
             with suppress(psutil.NoSuchProcess):
-                sizes.append(sum(map(_resident, [root, *root.children(recursive=True)])))
+                tree = {process: _resident(process) for process in (root, *root.children(recursive=True))}
+                executors = {
+                    each for top in filter(_is_executor, tree) for each in (top, *top.children(recursive=True))
+                }
+                sizes.append((sum(tree.values()), sum(size for each, size in tree.items() if each not in executors)))
 
     start = time.perf_counter()
     with subprocess.Popen(
@@ -64,7 +73,11 @@ def execute(command: Sequence[str], folder: Path, expect: int = 0, /, **variable
         raise BenchmarkError(
             f"`{' '.join(command)}` exited with {process.returncode}, not {expect}:\n{output[-3000:]}{errors[-3000:]}"
         )
-    return Cost(seconds, max(sizes)), output
+    return Cost(seconds, max(size for size, _ in sizes), driver_bytes=max(size for _, size in sizes)), output
+
+
+def _is_executor(process: psutil.Process) -> bool:
+    return process.name() == "java" and any(word.endswith("ExecutorBackend") for word in process.cmdline())
 
 
 def _resident(process: psutil.Process) -> int:

@@ -36,6 +36,10 @@ def test_storage_is_not_put_where_the_workspace_is_shared(site):
     assert "would not be private" in site.cli("land", "--target", "spark", expect=2).output
 
 
+def test_a_storage_path_that_spark_would_read_as_a_pattern_is_refused(template, tmp_path):
+    assert "as a pattern" in template.copy(tmp_path / "a[1]").cli("land", "--target", "spark", expect=2).output
+
+
 def test_a_copy_of_a_workspace_does_not_write_to_the_storage_of_the_original(site, tmp_path):
     site.edit("profiles.yml", "storage: data/spark", f"storage: {tmp_path}/store")
     site.cli("land", "--target", "spark")

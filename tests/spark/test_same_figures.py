@@ -26,7 +26,7 @@ RELATIONS += ("mission_snapshots", "batches", "batch_quality", "entity_quality",
 
 class Twins:
     def __init__(self, template, folder):
-        self.duck, self.spark = template.copy(folder / "duck"), template.copy(folder / "on [spark]'s side")
+        self.duck, self.spark = template.copy(folder / "duck"), template.copy(folder / "on spark's side")
         self.spark.edit("profiles.yml", "target: duckdb", "target: spark")
 
     def each(self, method, *arguments, **options):
@@ -67,7 +67,8 @@ def test_nights_with_corrections_and_an_erasure_give_the_same_rows(template, tmp
     twins.each(
         "write",
         "models/states.sql",
-        "{{ config(meta={'publish': true}) }}\nselect state, count(*) as missions from {{ ref('mission_state') }} group by state\n",
+        "{{ config(meta={'publish': true, 'use': 'operations-reporting'}) }}\n"
+        "select state, count(*) as missions from {{ ref('mission_state') }} group by state\n",
     )
     for check in ("quarantine_rate", "conflict_rate", "file_refused"):
         twins.each("cli", "waive", check, "--until", "2030-01-01", "--reason", "Random events", "--now", "2026-03-01")
@@ -153,7 +154,8 @@ metrics:
   sums:
     kind: sum
     value: >-
-      "order" / 7 + "order" % 3 + abs(-box.size) * 10 + floor(total) + ceil(total) + length(note || 'é') * 100
+      box.size / 7 + box.size % 3 + length("order") + abs(-box.size) * 10 + floor(total) + ceil(total)
+      + length(note || 'é') * 100
       + cast(note like '%\_' as int) * 1000 + cast(upper(note) = 'A\B' as int) * 10000 + extract(hour from occurred_at)
       + case when starts_with(note, 'it''') then 0.5 else greatest(total, null) end + length(concat(note, null))
     exclude:

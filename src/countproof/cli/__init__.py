@@ -1,5 +1,6 @@
 """The command line. It only parses and prints; each module holds the commands of one job."""
 
+import gc
 import importlib
 import os
 import pkgutil
@@ -20,4 +21,5 @@ def main() -> None:
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "1000")
     # Great Expectations would load Spark wherever it is installed. Spark runs in a process of its own.
     sys.modules.setdefault("pyspark", cast(ModuleType, None))
+    gc.set_threshold(50_000, 20, 20)  # Most of what is made at the start stays to the end.
     group(prog_name="countproof")

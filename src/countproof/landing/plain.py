@@ -1,34 +1,36 @@
 """Admits JSON records that need no repair, without making a Python object of any of them.
 
-This only ever accepts. It validates each text against a narrowed form of its event's schema, and Arrow reads the
+This only ever accepts. It validates each text against a narrowed form of its event's schema, and DuckDB reads the
 columns. Whatever is in doubt goes on to the general path, which alone gives reasons.
 """
 
 from collections.abc import Callable, Iterator
+from functools import cached_property
 from typing import Any
 
 import msgspec
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.json
 
 from countproof.contracts.columns import stored_name
 from countproof.contracts.model import Event, Field, Path, Source
 from countproof.contracts.schemas import text_validator
 from countproof.landing.envelope import Router
 from countproof.landing.hashing import each_text
+from countproof.landing.json_columns import JsonColumns
 from countproof.landing.limits import MAX_RECORD_BYTES
 from countproof.landing.paths import value_at
 from countproof.landing.rows import TimeBounds, identity
 from countproof.landing.values import ARROW_TYPES, Converter
 from countproof.times import TimeFormat
+from countproof.warehouse.database import QueryError
 
-#: Arrow's reader pays for every column on every row, so a source with more is quicker by the general path.
+#: The reader pays for every column on every row, so a source with more is quicker by the general path.
 _MAX_PATHS = 120
 #: If none of a block's first records is plain, the rest are not tried.
 _PROBE = 64
-#: How often a block that Arrow refuses is halved.
+#: How often a block that the reader refuses is halved.
 _TRIES = 3
 _JSON_TYPES = {pa.string(): "string", pa.int64(): "integer", pa.float64(): "number", pa.bool_(): "boolean"}
 
@@ -49,6 +51,10 @@ class PlainReader:
         self._plans: dict[tuple[bool, ...], tuple[Callable[[bytes], bool], pa.Schema]] = {}
         self._applies = len(self._fields) <= _MAX_PATHS and not any(role.first_of for role in self._roles.values())
 
+    @cached_property
+    def _json(self) -> JsonColumns:
+        return JsonColumns()
+
     def read(self, texts: pa.BinaryArray, lines: pa.Int64Array, bounds: TimeBounds) -> tuple[list[pa.Table], Any]:
         """The rows of the plain records, and the positions of the others."""
         if not len(texts) or not self._applies or pc.max(pc.binary_length(texts)).as_py() > MAX_RECORD_BYTES:
@@ -57,7 +63,7 @@ class PlainReader:
         if not _passes(is_valid, texts[:_PROBE]).any():
             return [], np.arange(len(texts))
         is_plain = _passes(is_valid, texts)
-        passed = texts if is_plain.all() else texts.filter(is_plain)
+        passed = _kept(pa.table({"text": texts}), is_plain)["text"].chunk(0)
         tables = list(self._tables(passed, np.flatnonzero(is_plain), schema, bounds))
         is_plain[:] = False
         for table in tables:
@@ -67,17 +73,16 @@ class PlainReader:
     def _tables(
         self, texts: pa.BinaryArray, positions: Any, schema: pa.Schema, bounds: TimeBounds, tries: int = _TRIES
     ) -> Iterator[pa.Table]:
-        """The rows of the texts that Arrow reads soundly, with their positions in the place of line numbers."""
+        """The rows of the texts that are read soundly, with their positions in the place of line numbers."""
         try:
-            arrays, is_sound = self._columns(_parsed(texts, schema), bounds)
-        except pa.ArrowException:
-            # Arrow refuses a repeated key, 2.0 for an integer and an integer past 64 bits, and with it every neighbour.
+            arrays, is_sound = self._columns(texts, self._json.read(texts, schema), bounds)
+        except (QueryError, pa.ArrowException):
             if tries and len(texts) > _PROBE:
                 for part in (slice(len(texts) // 2), slice(len(texts) // 2, None)):
                     yield from self._tables(texts[part], positions[part], schema, bounds, tries - 1)
             return
         table = pa.table({"line": positions, "raw": texts.view(pa.string()), **arrays})
-        yield table if is_sound.all() else table.filter(is_sound)
+        yield _kept(table, is_sound)
 
     def _plan(self, first: bytes) -> tuple[Callable[[bytes], bool], pa.Schema]:
         """Ids, versions and times may be strings or integers. A block is read as its first record spells them."""
@@ -123,11 +128,9 @@ class PlainReader:
         shape = self._router.shape(event.name, event.major)
         return shape.narrowed(extra) if shape else False
 
-    def _columns(self, parsed: pa.Table, bounds: TimeBounds) -> tuple[dict[str, pa.Array], Any]:
-        size = len(parsed)
+    def _columns(self, texts: pa.Array, parsed: pa.Table, bounds: TimeBounds) -> tuple[dict[str, pa.Array], Any]:
+        size, whole = len(texts), parsed.combine_chunks()
         is_sound = np.ones(size, bool)
-
-        whole = parsed.combine_chunks()
 
         def at(path: Path) -> pa.Array:
             column = whole[path[0]].chunk(0)
@@ -145,6 +148,10 @@ class PlainReader:
             mapped = self._roles[name]
             return at(mapped.paths[0]) if mapped.paths else pa.repeat(mapped.constant, size)
 
+        integers = (values for path in {*self._fields, *self._either} if (values := at(path)).type == pa.int64())
+        if any(abs(end.as_py() or 0) >= 2**53 for values in integers for end in pc.min_max(values).values()):
+            # So large an integer has lost digits if it was written as a fraction.
+            require(pc.invert(pc.match_substring_regex(texts, r'"\s*:\s*-?\d+[.eE]')))
         for path in self._identities & {*self._fields, *self._roles["event_id"].paths}:
             text = at(path).cast(pa.string())
             lengths = pc.binary_length(pc.utf8_trim_whitespace(text))
@@ -191,13 +198,12 @@ def _passes(is_valid: Callable[[bytes], bool], texts: pa.BinaryArray) -> Any:
     return np.frombuffer(bytearray(passes), bool)
 
 
-def _parsed(texts: pa.BinaryArray, schema: pa.Schema) -> pa.Table:
-    """Each text is one JSON object, so they can be read where they lie, end to end."""
-    offsets = np.frombuffer(texts.buffers()[1], np.int32)
-    data = texts.buffers()[2][offsets[texts.offset] : offsets[texts.offset + len(texts)]]
-    reading = pyarrow.json.ReadOptions(use_threads=False, block_size=len(data) + 1)
-    parsing = pyarrow.json.ParseOptions(schema, newlines_in_values=True, unexpected_field_behavior="error")
-    return pyarrow.json.read_json(pa.BufferReader(data), reading, parsing)
+def _kept(rows: pa.Table, is_kept: Any) -> pa.Table:
+    """As `rows.filter(is_kept)`. Where few are left out, copying the runs between them is three times as quick."""
+    if len(gaps := np.flatnonzero(~is_kept).tolist()) > len(rows) // 256:
+        return rows.filter(is_kept).combine_chunks()
+    runs = zip([-1, *gaps], [*gaps, len(rows)], strict=True)
+    return pa.concat_tables(rows[before + 1 : after] for before, after in runs).combine_chunks()
 
 
 def _nested(types: dict[Path, Any]) -> list[tuple[str, pa.DataType]]:

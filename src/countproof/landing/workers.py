@@ -20,7 +20,7 @@ from countproof.landing.formats import BLOCK_BYTES, Block
 #: Takes what `Clerk.enter` does, and gives the function that waits for its result.
 Submit = Callable[[str, Sequence[tuple[int, Block]]], Callable[[], list[Entries]]]
 
-_SLOT_BYTES = 4 * BLOCK_BYTES
+_SLOT_BYTES = 3 * BLOCK_BYTES
 
 _clerk: Clerk
 _slots: list[mmap.mmap]
@@ -40,6 +40,8 @@ def judging(clerk: Clerk, workers: int) -> Iterator[Submit]:
     if not workers or multiprocessing.current_process().daemon:
         yield on_the_spot(clerk)
         return
+    # Once it has freed a buffer this large, the C library keeps smaller ones for reuse, and does not map each anew.
+    bytes(30 * 1024 * 1024)
     # Pipes would cost a fifth of the landing, so blocks and verdicts travel through memory that the workers share.
     slots = [mmap.mmap(-1, _SLOT_BYTES) for _ in range(in_flight(workers) + 1)]
     free = list(range(len(slots)))

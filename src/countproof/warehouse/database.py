@@ -6,7 +6,7 @@ import os
 import re
 import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -49,6 +49,9 @@ class Database:
 
     def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
         self._connection = connection
+
+    def close(self) -> None:
+        self._connection.close()
 
     def execute(self, sql: str, parameters: Parameters = ()) -> None:
         with _translated():
@@ -181,19 +184,21 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def in_memory(**settings: Any) -> Database:
+    """A database with no file. It closes when it is let go."""
+    database = Database(duckdb.connect(config={"autoinstall_known_extensions": False, **settings}))
+    database.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
+    return database
+
+
 @contextmanager
 def connect(path: Path | None = None, *, read_only: bool = True, **settings: Any) -> Iterator[Database]:
     """Open a DuckDB file, or a database in memory. The file is attached afresh, so a replaced one is never stale."""
-    connection = duckdb.connect(config={"autoinstall_known_extensions": False, **settings})
-    try:
-        database = Database(connection)
-        database.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
+    with closing(in_memory(**settings)) as database:
         if path:
             database.execute(f"set temp_directory = {literal(f'{path}.tmp')}")
             _attach(database, path, read_only)
         yield database
-    finally:
-        connection.close()
 
 
 def _attach(database: Database, path: Path, read_only: bool) -> None:

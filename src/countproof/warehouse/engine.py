@@ -1,5 +1,6 @@
 """Makes a warehouse ready for a step: on the engine that was asked for, with a table for each source."""
 
+import re
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -62,9 +63,14 @@ def stored_like(database: Database, name: str) -> Table:
 def _storage_for(workspace: Workspace, target: Target) -> tuple[Storage, str]:
     """A target's storage, and how its owner file names this workspace."""
     location = target.storage.removeprefix("file://")
+    path = (workspace.root / Path(location).expanduser()).resolve()
+    if re.search(r"[][{}*?\\]", whole := location if "://" in location else str(path)):
+        raise CountproofError(
+            f"profiles.yml: Spark would read the storage {whole} as a pattern. "
+            f"Set `storage` to a path without []{{}}*?\\."
+        )
     if "://" in location:
         return Storage(target.name, location), str(workspace.root)
-    path = (workspace.root / Path(location).expanduser()).resolve()
     if path.is_relative_to(workspace.root) and not path.parent.is_relative_to(workspace.data):
         raise CountproofError(f"profiles.yml: the storage {location} would not be private. Use a folder under data/.")
     return Storage(target.name, str(path)), "." if path.is_relative_to(workspace.root) else str(workspace.root)

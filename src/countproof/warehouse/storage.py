@@ -7,7 +7,6 @@ twice, and nothing is overwritten. What is not listed is deleted by `sweep`.
 
 from __future__ import annotations
 
-import glob
 import json
 import uuid
 from collections.abc import Iterable
@@ -117,7 +116,7 @@ def reading(storage: Storage, table: Table, parts: Iterable[str], *more: str) ->
     """SQL for the rows of some parts. A column that was added after a part was written is null in it."""
     nulls = [f"cast(null as {kind}) as {quoted(name)}" for name, kind in table.columns.items()]
     rows = f"select {', '.join([*nulls, *(f'null as {name}' for name in more)])} where false"
-    if patterns := ", ".join(literal(glob.escape(storage.at(part)) + "/**/*.parquet") for part in parts):
+    if patterns := ", ".join(literal(storage.at(f"{part}/**/*.parquet")) for part in parts):
         is_partitioned = bool(table.spark and set(table.spark["partitions"]) - {"_part"})
         options = f"union_by_name = true, hive_partitioning = {is_partitioned}"
         rows += f" union all by name select {', '.join(['*', *more])} from read_parquet([{patterns}], {options})"

@@ -15,7 +15,7 @@ from countproof.landing.shape import Verdict
 Layout = Mapping[str, Any]
 
 #: About how much of a file one worker takes at a time.
-BLOCK_BYTES = 2 * 1024 * 1024
+BLOCK_BYTES = 4 * 1024 * 1024
 
 MALFORMED: Verdict = ("malformed_record", None)
 

@@ -3,11 +3,12 @@
 import codecs
 import gzip
 import io
+import sys
 import zlib
 from collections.abc import Iterable, Iterator
 from functools import partial
 from itertools import chain
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
@@ -20,26 +21,32 @@ _MAGIC = {"gzip": b"\x1f\x8b", "zstd": b"\x28\xb5\x2f\xfd"}
 _PIECE_BYTES = 256 * 1024
 
 
-class _Joined(io.RawIOBase):
+class _Joined(io.BufferedIOBase):
+    """Reads from pieces with at most one copy."""
+
     def __init__(self, pieces: Iterable[bytes]) -> None:
         self._pieces, self._left = filter(None, pieces), memoryview(b"")
 
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: Any) -> int:
-        self._left = self._left or memoryview(next(self._pieces, b""))
-        size = min(len(buffer), len(self._left))
-        buffer[:size], self._left = self._left[:size], self._left[size:]
-        return size
+    def read(self, size: int | None = -1) -> bytes:
+        taken, wanted = [], sys.maxsize if size is None or size < 0 else size
+        while wanted and (piece := self._left or memoryview(next(self._pieces, b""))):
+            taken.append(piece[:wanted])
+            self._left, wanted = piece[wanted:], wanted - len(taken[-1])
+        return b"".join(taken)
+
+    def rest(self) -> Iterator[bytes]:
+        return chain([self.read(len(self._left))] if self._left else [], self._pieces)
 
 
 def stream_of(pieces: Iterable[bytes]) -> BinaryIO:
-    return io.BufferedReader(_Joined(pieces))
+    return cast(BinaryIO, _Joined(pieces))
 
 
 def pieces_of(stream: Any) -> Iterator[bytes]:
-    return iter(partial(stream.read, _PIECE_BYTES), b"")
+    return stream.rest() if isinstance(stream, _Joined) else iter(partial(stream.read, _PIECE_BYTES), b"")
 
 
 def peeked(stream: BinaryIO, size: int) -> tuple[bytes, BinaryIO]:
