@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from countproof.build.build import Built, build
+from countproof.build.dbt import Dbt
 from countproof.build.plan import last_build, why_stale
 from countproof.checks.expectations import require_valid
 from countproof.checks.measure import Measurer, finding_key
@@ -25,12 +27,12 @@ def check(workspace: Workspace) -> Checked:
             raise CountproofError(f"{why}. Run `countproof build` first.")
         require_valid(checks)
         record_step(database, workspace, "check")
-        build, decisions = last_build(database) or {}, in_force(database)
+        built, decisions = last_build(database) or {}, in_force(database)
         run: dict[str, Any] = {
             "check_run_id": database.next_id("facts.check_runs", "check_run_id"),
             "checked_at": workspace.now,
-            "build_id": build["build_id"],
-            "through_batch_id": build["through_batch_id"],
+            "build_id": built["build_id"],
+            "through_batch_id": built["through_batch_id"],
             "through_decision_id": last_decision_id(database),
             "checks_hash": checks_hash(workspace),
         }
@@ -49,7 +51,13 @@ def check(workspace: Workspace) -> Checked:
     return checked
 
 
-def settle_holds(workspace: Workspace) -> bool:
+def build_with_holds(workspace: Workspace, dbt: Dbt, *, full_refresh: bool = False) -> Built:
+    """Build, and build again if that shows other batches to hold."""
+    built = build(workspace, dbt, full_refresh=full_refresh)
+    return build(workspace, dbt) if _settle_holds(workspace) else built
+
+
+def _settle_holds(workspace: Workspace) -> bool:
     """Hold the batches that fail a `hold` check, and release those that no longer do. True if any changed."""
     checks = [item for item in load_checks(workspace) if item.action == "hold"]
     with open_warehouse(workspace, write=True) as database:

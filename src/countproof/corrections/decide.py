@@ -7,8 +7,9 @@ from datetime import date
 
 from countproof.checks.recorded import last_check_run, recorded_checks
 from countproof.checks.suites import load_checks
+from countproof.corrections.accounting import unaccounted
 from countproof.corrections.history import reread_as
-from countproof.corrections.standing import find_batch, standing_records, unaccounted, withdrawals
+from countproof.corrections.standing import find_batch, standing_records, withdrawals
 from countproof.documents import suggestion
 from countproof.errors import CountproofError
 from countproof.warehouse.database import Database, open_warehouse

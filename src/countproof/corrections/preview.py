@@ -4,7 +4,6 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
-from countproof.build.build import build
 from countproof.checks import gate
 from countproof.corrections.moves import Move, staged_moves
 from countproof.corrections.scratch import scratch_copy, scratch_dbt
@@ -44,9 +43,7 @@ def preview(workspace: Workspace, correct: Callable[[Workspace], Result]) -> Pre
             decided = last_decision_id(database) - last.get("through_decision_id", 0)
         result = correct(scratch)
         with scratch_dbt(scratch, with_tests=True) as dbt:
-            build(scratch, dbt)
-            if gate.settle_holds(scratch):
-                build(scratch, dbt)
+            gate.build_with_holds(scratch, dbt)
         blocked_by = [item.check for item in gate.check(scratch).results if item.blocks]
         with open_warehouse(scratch, write=True) as database:
             stage_built_rows(database, current_metrics(scratch))

@@ -28,15 +28,3 @@ def standing_records(source: str) -> str:
     """SQL for a source's valid records, without those of a replay that was undone."""
     undone = "select undoes from facts.decisions where undoes is not null"
     return f"select * from {records_table(source)} where replay_id not in ({undone})"
-
-
-def stored_sources(database: Database) -> list[str]:
-    """Every source that has had a batch, whether or not it still has a contract."""
-    return [name for (name,) in database.table("select distinct source from facts.batches order by 1")[1]]
-
-
-def unaccounted(database: Database) -> list[Row]:
-    """Each batch whose records do not add up: `batch_id`, and how many `landed` and are `accounted` for."""
-    parts = [standing_rejects(), *map(standing_records, stored_sources(database))]
-    judged = " union all ".join(f"select batch_id from ({part})" for part in parts)
-    return database.rows(f"with judged as ({judged}) {statement(__file__, 'unaccounted')}")

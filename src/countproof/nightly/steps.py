@@ -139,13 +139,11 @@ def _land(workspace: Workspace, paths: Sequence[str], source: str | None, backfi
 
 
 def _build(workspace: Workspace, dbt: Dbt, full_refresh: bool) -> Built:
-    from countproof.build import build as building
-    from countproof.checks.gate import settle_holds
+    from countproof.checks.gate import build_with_holds
     from countproof.lifecycle.use import require_allowed_uses
 
     require_allowed_uses(workspace, dbt.nodes)
-    built = building.build(workspace, dbt, full_refresh=full_refresh)
-    return building.build(workspace, dbt) if settle_holds(workspace) else built
+    return build_with_holds(workspace, dbt, full_refresh=full_refresh)
 
 
 def _check(workspace: Workspace, dbt: Dbt | None) -> Checked:

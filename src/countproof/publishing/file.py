@@ -7,6 +7,7 @@ from typing import Any
 
 from countproof.errors import CountproofError
 from countproof.publishing.metrics import Described, dimensions_of
+from countproof.publishing.rows import figure_changes
 from countproof.warehouse.database import Database
 from countproof.warehouse.schema import statement
 from countproof.warehouse.sql import literal, quoted
@@ -65,7 +66,8 @@ def write_release(
     database.execute(f"attach {literal(path)} as release (storage_version 'v1.0.0')")
     try:
         with database.transaction():
-            database.execute(statement(__file__, "shared_tables"))
+            changes = figure_changes("from facts.published_rows union all by name from new_rows")
+            database.execute(statement(__file__, "shared_tables").replace("$changes", changes))
             for name in SHARED_TABLES:
                 _describe(database, name, None, _DESCRIPTIONS)
             for relation, metric in metrics.items():

@@ -13,6 +13,11 @@ def rows_as_of(release_id: int) -> str:
     return statement(__file__, "rows_as_of").replace("$release_id", f"{release_id:d}")
 
 
+def figure_changes(rows: str) -> str:
+    """SQL for the changes among `rows`, a query of `facts.published_rows`, each with its old figures."""
+    return statement(__file__, "figure_changes").replace("$rows", rows)
+
+
 def stage_built_rows(database: Database, metrics: Mapping[str, Described]) -> None:
     """Fill `release_rows` from the metrics' models."""
     database.execute(statement(__file__, "release_rows"))

@@ -5,12 +5,13 @@ from collections.abc import Iterator
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from countproof.corrections.standing import stored_sources, unaccounted
+from countproof.corrections.accounting import unaccounted
 from countproof.errors import CountproofError
 from countproof.landing.digests import Digest, digests_of, recorded_digests
 from countproof.landing.files import Delivery, LeftUnread, deliver
 from countproof.landing.formats import Unreadable, format_named
 from countproof.landing.limits import MAX_RECORD_BYTES
+from countproof.lifecycle.sweep import stored_sources
 from countproof.questions.verify_proof import Differs, Unprovable
 from countproof.warehouse.database import Database, Row, open_warehouse
 from countproof.warehouse.schema import records_table, statement
@@ -24,7 +25,9 @@ _PIECE_BYTES = 64 * 1024 * 1024
 def digests_hold(workspace: Workspace) -> str:
     rows = 0
     with open_warehouse(workspace) as database, workspace.progress.task("Checking stored records"):
-        for relation in [*map(records_table, stored_sources(database)), "facts.rejects"]:
+        # A table that was dropped is known by its digests.
+        digested = (name for (name,) in database.table("select distinct relation from facts.digests")[1])
+        for relation in sorted({*map(records_table, stored_sources(database)), "facts.rejects", *digested}):
             is_there = database.has(*relation.split("."))
             recorded = recorded_digests(database, relation)
             if is_there and database.value(f"select count(*) from {relation} where batch_id is null or line is null"):

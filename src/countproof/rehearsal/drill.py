@@ -23,7 +23,7 @@ from countproof.progress import Progress
 from countproof.rehearsal import FAULTS
 from countproof.rehearsal.events import Maker, copied, noon
 from countproof.rehearsal.faults import Faults, NotApplicable, Untried, backfill_age
-from countproof.rehearsal.scratch import build_scratch, deliver, land_inbox, scratch_copy
+from countproof.rehearsal.scratch import deliver, land_inbox, scratch_copy
 from countproof.warehouse.database import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.workspace import Workspace
@@ -192,7 +192,7 @@ class _Nights:
         scratch.warehouse_file.unlink(missing_ok=True)
         with start_dbt(scratch) as dbt:
             batches = self._land(trials)
-            build_scratch(scratch, dbt)
+            gate.build_with_holds(scratch, dbt)
         results = gate.check(scratch).results
         if errors := [f"{result.check}: {result.error}." for result in results if result.status == "error"]:
             raise CountproofError(

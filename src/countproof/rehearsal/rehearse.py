@@ -21,7 +21,7 @@ from countproof.lifecycle.use import require_allowed_uses, require_impersonal
 from countproof.publishing.publish import publish
 from countproof.rehearsal.cases import Case, failures
 from countproof.rehearsal.events import VARIANTS, Maker, copied
-from countproof.rehearsal.scratch import build_scratch, deliver, land_inbox, scratch_copy
+from countproof.rehearsal.scratch import deliver, land_inbox, scratch_copy
 from countproof.review.lint import lint
 from countproof.review.parts import event_keys
 from countproof.start.generate import out_of_date
@@ -148,7 +148,7 @@ def _night(scratch: Workspace, dbt: Dbt) -> Iterator[Case]:
     places = {check.name: check.place for check in load_checks(scratch)}
     expectations.preload()
     require_allowed_uses(scratch, dbt.nodes)
-    build_scratch(scratch, dbt)
+    gate.build_with_holds(scratch, dbt)
     yield Case("build", "models")
     with open_warehouse(scratch) as database:
         details = (last_build(database) or {})["details"]

@@ -9,9 +9,6 @@ from datetime import datetime
 from pathlib import Path
 from typing import Any
 
-from countproof.build.build import Built, build
-from countproof.build.dbt import Dbt
-from countproof.checks.gate import settle_holds
 from countproof.documents import read_document
 from countproof.errors import CountproofError
 from countproof.landing.land import land
@@ -104,9 +101,3 @@ def land_inbox(scratch: Workspace) -> Landed:
     """Naming the folder keeps landing away from a contract's `files`."""
     inbox = scratch.root / "inbox"
     return land(scratch, [str(inbox)]) if any(path.is_file() for path in inbox.rglob("*")) else Landed()
-
-
-def build_scratch(scratch: Workspace, dbt: Dbt) -> Built:
-    """The nightly steps also send alerts and lineage, so a rehearsal calls the parts beneath them."""
-    built = build(scratch, dbt)
-    return build(scratch, dbt) if settle_holds(scratch) else built

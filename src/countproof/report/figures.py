@@ -9,6 +9,7 @@ from itertools import groupby
 from typing import Any
 
 from countproof.contracts.wording import in_words
+from countproof.publishing.rows import figure_changes
 from countproof.report.spelling import number, percent
 from countproof.warehouse.database import Database, Row
 from countproof.warehouse.schema import statement
@@ -145,7 +146,8 @@ def read_release(published: Database) -> Release:
 def read_restatements(database: Database, release: Release) -> Restatements:
     series = {(item.metric, item.version): item for item in release.series}
     shown = ", ".join(literal(item.relation) for item in release.series) or "null"
-    sql = statement(__file__, "restatements").replace("$release_id", f"{release.release_id:d}")
-    rows = database.rows(f"{sql.replace('$relations', shown)} limit {_RESTATEMENTS}")
+    wanted = f"dimensions is null and release_id <= {release.release_id:d} and metric || '_v' || version in ({shown})"
+    changes = figure_changes(f"from facts.published_rows where {wanted}")
+    rows = database.rows(f"{statement(__file__, 'restatements').replace('$changes', changes)} limit {_RESTATEMENTS}")
     latest = [row | {"series": series[row["metric"], row["version"]]} for row in rows]
     return Restatements(rows[0]["total"] if rows else 0, latest)

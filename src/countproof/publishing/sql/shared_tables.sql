@@ -1,19 +1,5 @@
 -- The published tables that are not metrics. `release` is the file being written, and the release itself is staged.
-create temp view changes as
-select
-    release_id,
-    metric,
-    version,
-    day,
-    dimensions,
-    lag(numerator) over history as old_numerator,
-    lag(denominator) over history as old_denominator,
-    numerator,
-    denominator,
-    causes
-from (from facts.published_rows union all by name from new_rows)
-window history as (partition by metric, version, day, dimensions order by release_id)
-qualify causes is not null;
+create temp view changes as select * exclude (old_maturity) from ($changes);
 
 create table release.metric_changes as
 select * exclude (dimensions) from changes where dimensions is null order by release_id, metric, version, day;
