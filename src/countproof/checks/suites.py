@@ -58,7 +58,19 @@ def checks_hash(workspace: Workspace) -> str:
 
 
 def load_checks(workspace: Workspace) -> list[Check]:
-    """Every check. Raises DefinitionError with all of the mistakes."""
+    """Every check. Raises DefinitionError with all of the mistakes.
+
+    While the workspace's lock is held they are read once, unless their files change.
+    """
+    if not workspace.is_writing:
+        return _read_checks(workspace)
+    if (key := f"checks {checks_hash(workspace)}") not in workspace.running:
+        workspace.running[key] = _read_checks(workspace)
+        workspace.ending.callback(workspace.running.pop, key)
+    return list(workspace.running[key])
+
+
+def _read_checks(workspace: Workspace) -> list[Check]:
     checks: dict[str, Check] = {}
     faults: list[Fault] = []
     for path in sorted((workspace.root / "checks").rglob("[!._]*")):

@@ -22,12 +22,20 @@ def stage_built_rows(database: Database, metrics: Mapping[str, Described]) -> No
     """Fill `release_rows` from the metrics' models."""
     database.execute(statement(__file__, "release_rows"))
     figures = "numerator, denominator, maturity, data_status"
+    if not metrics:
+        return
+    # DuckDB looks among temporary tables first, also for a view's inputs. So a copy under a view's own name stands in
+    # for it: the calendar is worked out once for all metrics, and a metric's totals once for it and its detail.
+    database.execute("create temp table metric_days as from main.metric_days")
     for relation, metric in metrics.items():
+        totals, detail = quoted(relation), quoted(f"{relation}_detail")
         pairs = ", ".join(f"{literal(name)}, cast({quoted(name)} as varchar)" for name in sorted(dimensions_of(metric)))
         about = f"{literal(metric['metric'])}, {metric['version']}, day"
-        database.execute(f"insert into release_rows select {about}, null, {figures} from main.{quoted(relation)}")
-        detail = quoted(f"{relation}_detail")
+        database.execute(f"create temp table {totals} as from main.{totals}")
+        database.execute(f"insert into release_rows select {about}, null, {figures} from temp.{totals}")
         database.execute(f"insert into release_rows select {about}, json_object({pairs}), {figures} from main.{detail}")
+        database.execute(f"drop table temp.{totals}")
+    database.execute("drop table temp.metric_days")
 
 
 def stage_earlier_rows(database: Database, release_id: int, last_release_id: int) -> None:
