@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from countproof.api import metric, run, status
     from countproof.checks.model import Query, check
     from countproof.errors import CountproofError, DefinitionError
-    from countproof.nightly.steps import Run
+    from countproof.publishing.run import Run
     from countproof.questions.status import Status
 
 __all__ = [
@@ -36,7 +36,7 @@ _MODULES = {
     **dict.fromkeys(("metric", "run", "status"), "api"),
     **dict.fromkeys(("Query", "check"), "checks.model"),
     **dict.fromkeys(("CountproofError", "DefinitionError"), "errors"),
-    "Run": "nightly.steps",
+    "Run": "publishing.run",
     "Status": "questions.status",
 }
 

@@ -15,7 +15,7 @@ from countproof.workspace import Workspace
 if TYPE_CHECKING:
     import pandas as pd
 
-    from countproof.nightly.steps import Run
+    from countproof.publishing.run import Run
     from countproof.questions.status import Status
 
 StrPath = str | os.PathLike[str]

@@ -11,8 +11,8 @@ import pytest
 from harness import event, mission
 
 from countproof import notify
-from countproof.nightly.steps import Run
 from countproof.notify import delivery
+from countproof.publishing.run import Run
 from countproof.workspace import Workspace
 
 NOW = "2026-08-06T12:00:00Z"

@@ -10,7 +10,7 @@ from countproof.cli.command import Call, command
 from countproof.cli.summary import summary
 
 if TYPE_CHECKING:
-    from countproof.nightly.steps import Run
+    from countproof.publishing.run import Run
 
 _paths = click.argument("paths", nargs=-1)
 _source = click.option("--source", help="The source that PATHS belong to, where there are several.")

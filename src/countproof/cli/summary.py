@@ -15,8 +15,8 @@ if TYPE_CHECKING:
     from countproof.build.build import Built
     from countproof.checks.model import Checked
     from countproof.landing.register import Landed
-    from countproof.nightly.steps import Run
     from countproof.publishing.publish import Published
+    from countproof.publishing.run import Run
     from countproof.workspace import Workspace
 
 _EFFECTS = {"block": "BLOCKS", "hold": "holds", "degrade": "degrades", "alert": "alert"}

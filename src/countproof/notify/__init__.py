@@ -12,7 +12,7 @@ from countproof.notify.settings import alert_settings, lineage_settings
 from countproof.workspace import Workspace
 
 if TYPE_CHECKING:
-    from countproof.nightly.steps import Run
+    from countproof.publishing.run import Run
 
 
 @contextmanager

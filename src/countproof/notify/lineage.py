@@ -22,7 +22,7 @@ from countproof.warehouse.sql import quoted
 from countproof.workspace import Workspace
 
 if TYPE_CHECKING:
-    from countproof.nightly.steps import Run
+    from countproof.publishing.run import Run
 
 Json = dict[str, Any]
 

@@ -16,7 +16,7 @@ from countproof.notify.settings import DEFAULT_ROUTE, AlertSettings, alert_setti
 from countproof.workspace import SETTINGS_FILE, Workspace
 
 if TYPE_CHECKING:
-    from countproof.nightly.steps import Run
+    from countproof.publishing.run import Run
 
 _KILLED = "It was killed before it could finish, perhaps at a limit of time or memory."
 
