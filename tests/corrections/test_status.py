@@ -5,6 +5,9 @@ import sys
 from corrections.support import decide
 from harness import bare_site, event, mission
 
+from countproof.warehouse.database import open_warehouse
+from countproof.workspace import Workspace
+
 
 def test_a_new_workspace_is_told_to_run(tmp_path):
     site = bare_site(tmp_path / "new")
@@ -57,6 +60,20 @@ def test_it_lists_what_the_release_does_not_reflect(night):
     ]
     assert [entry["what"] for entry in status["pending_decisions"]] == ["withdraw batch 1"]
     assert status["quarantine"] == []
+
+
+def test_during_a_run_it_says_so_and_gives_the_published_release(night):
+    release = night.json("status")["release"]
+    with open_warehouse(Workspace(night.root), write=True):
+        status, text = night.json("status"), night.cli("status").stdout
+    assert (status["is_running"], status["release"], release["release_id"]) == (True, release, 1)
+    assert [line.split()[0] for line in text.splitlines()] == ["Running", "Release", "Next"]
+    assert not night.json("status")["is_running"]
+
+
+def test_during_the_first_run_it_has_no_release_to_give(site):
+    with open_warehouse(Workspace(site.root), write=True):
+        assert site.cli("status").stdout.splitlines()[1].split() == ["Release", "None", "yet."]
 
 
 def test_it_imports_nothing_heavy(first_night):

@@ -32,7 +32,7 @@ def status(call: Call) -> None:
 
 
 def _text(result: Status) -> str:
-    sections = {"Release": _release(result)}
+    sections = {"Running": _running(result), "Release": _release(result)}
     for effect, title in _TITLES.items():
         problems = [problem for problem in result.problems if problem.effect == effect]
         sections[title] = iter([line for problem in problems for line in _problem(problem)])
@@ -45,17 +45,25 @@ def _more(total: int, shown: int, where: str = "--json") -> list[str]:
     return [f"and {total - shown:,} more: see {where}"] if total > shown else []
 
 
+def _running(result: Status) -> Iterator[str]:
+    if result.is_running:
+        yield "A run, or another countproof command, is at work in this workspace."
+
+
 def _release(result: Status) -> Iterator[str]:
     if not (release := result.release):
-        yield f"None yet. {counted(result.batches, 'batch has', 'batches have')} landed."
+        landed = f" {counted(result.batches, 'batch has', 'batches have')} landed."
+        yield "None yet." if result.is_running else f"None yet.{landed}"
         return
     when = f"{release.release_id}, published {release.published_at:%Y-%m-%d %H:%M} UTC"
     if release.repeats_release_id:
         yield f"{when}: a rollback to release {release.repeats_release_id}"
         yield "It stands until a new batch, decision or definition comes."
+    elif result.is_running:
+        yield when
     else:
         yield f"{when}, from {release.through_batch_id:,} of {counted(result.batches, 'batch', 'batches')}"
-    if not result.problems:
+    if not result.problems and not result.is_running:
         yield "No check fails."
 
 
@@ -120,7 +128,9 @@ def _deprecated(result: Status) -> Iterator[str]:
 
 
 def _next(result: Status) -> Iterator[str]:
-    if result.is_blocked:
+    if result.is_running:
+        yield "Ask again when it ends, for the checks and the quarantine."
+    elif result.is_blocked:
         yield "Clear what blocks, unless a pending change does, then `countproof run`. Try a correction with --dry-run."
     elif result.stale or result.pending_decisions or not result.release:
         yield "countproof run"

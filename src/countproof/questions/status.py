@@ -2,17 +2,19 @@
 
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date, datetime
 
-from countproof.build.plan import definition_files, hash_files, last_build
+from countproof.build.plan import definition_files, last_build
 from countproof.checks.advice import open_findings, ways_out
 from countproof.checks.model import ACTIONS, Action, Finding
 from countproof.checks.recorded import last_check_run, recorded_checks
-from countproof.contracts.model import digest
+from countproof.checks.suites import checks_hash
 from countproof.corrections.history import Entry, entries
 from countproof.corrections.standing import standing_rejects, withdrawals
-from countproof.warehouse.database import Database, Row, open_warehouse
+from countproof.errors import CountproofError
+from countproof.warehouse.database import Database, Row, open_published, open_warehouse
 from countproof.warehouse.decisions import last_batch_id
 from countproof.warehouse.schema import records_table, statement
 from countproof.workspace import Workspace
@@ -94,6 +96,8 @@ class DeprecatedUse:
 
 @dataclass
 class Status:
+    #: Another command holds the workspace, so only `release` is filled in.
+    is_running: bool = False
     #: What analysts see.
     release: Release | None = None
     batches: int = 0
@@ -115,13 +119,14 @@ class Status:
 
 
 def status(workspace: Workspace) -> Status:
-    result = Status()
-    if not workspace.warehouse_file.exists():
+    result = Status(is_running=_is_running(workspace))
+    if result.is_running and workspace.published_file.exists():
+        with open_published(workspace) as published:
+            result.release = _last_release(published, "releases")
+    if result.is_running or not workspace.warehouse_file.exists():
         return result
     with open_warehouse(workspace) as database:
-        releases = database.rows("select * exclude (inputs) from facts.releases order by release_id desc limit 1")
-        if releases:
-            result.release = Release(**{name: releases[0][name] for name in Release.__dataclass_fields__})
+        result.release = _last_release(database, "facts.releases")
         result.batches = last_batch_id(database)
         if run := last_check_run(database):
             result.is_blocked, result.checked_at = run["is_blocked"], run["checked_at"]
@@ -135,6 +140,24 @@ def status(workspace: Workspace) -> Status:
                 DeprecatedUse(**row) for row in database.rows(statement(__file__, "status_deprecated"))
             ]
     return result
+
+
+def _is_running(workspace: Workspace) -> bool:
+    """Between a run's steps the warehouse is free, but it tells half a story, and a reader would hold up the run."""
+    if not workspace.data.is_dir():
+        return False
+    try:
+        with suppress(OSError), workspace.writing():  # A read-only copy cannot be locked, and has no run.
+            pass
+    except CountproofError:
+        return True
+    return False
+
+
+def _last_release(database: Database, table: str) -> Release | None:
+    columns = ", ".join(Release.__dataclass_fields__)
+    rows = database.rows(f"select {columns} from {table} order by release_id desc limit 1")
+    return Release(**rows[0]) if rows else None
 
 
 def _has_models(database: Database) -> bool:
@@ -172,7 +195,7 @@ def _stale(workspace: Workspace, database: Database, run: Row | None, result: St
             yield "A contract, a model or a seed has changed since the last build"
         if not run or run["build_id"] != build["build_id"]:
             yield "The last build has not been checked"
-        elif run["checks_hash"] != digest(hash_files(workspace.root, (workspace.root / "checks").rglob("*"))):
+        elif run["checks_hash"] != checks_hash(workspace):
             yield "A check has changed since they were last judged"
         elif not run["is_blocked"] and run["through_batch_id"] > getattr(result.release, "through_batch_id", -1):
             yield "The last build has passed its checks and has not been published"
