@@ -144,7 +144,7 @@ def status(workspace: Workspace) -> Status:
 
 def _is_running(workspace: Workspace) -> bool:
     """Between a run's steps the warehouse is free, but it tells half a story, and a reader would hold up the run."""
-    if not workspace.data.is_dir():
+    if not workspace.warehouse_file.exists():
         return False
     try:
         with suppress(OSError), workspace.writing():  # A read-only copy cannot be locked, and has no run.
