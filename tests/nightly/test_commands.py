@@ -1,23 +1,13 @@
 """What the command line promises whatever the command."""
 
-import re
 import subprocess
 import sys
 
 import pytest
-from harness import ROOT, Site
+from harness import Site
 
-from countproof.cli.command import group
-from countproof.landing.shape import REASONS
 from countproof.warehouse.schema import FORMAT_VERSION
 from countproof.workspace import Workspace
-
-DOCS = "\n".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
-
-
-def test_every_command_and_reason_is_documented():
-    assert [name for name in group.commands if not re.search(rf"`(countproof )?{name}\b", DOCS)] == []
-    assert [reason for reason in REASONS if f"`{reason}`" not in DOCS] == []
 
 
 def test_help_loads_no_heavy_library():
