@@ -11,6 +11,7 @@ import click
 
 from countproof.cli.command import Call, command
 from countproof.cli.terminal import printable, spell, table
+from countproof.words import first_items
 
 if TYPE_CHECKING:
     from countproof.questions.explain import Explanation
@@ -71,7 +72,7 @@ def _lines(result: Explanation) -> Iterator[str]:
                     item.outcome + " (no readable time)" * (not item.is_dated),
                     item.reason,
                     item.records,
-                    _some(item.batch_ids),
+                    first_items(item.batch_ids, _MOST_BATCHES),
                 )
                 for item in result.kept_out
             ],
@@ -110,8 +111,3 @@ def _lines(result: Explanation) -> Iterator[str]:
 
 def _release(change: Change) -> str:
     return f"Release {change.release_id}, {change.published_at:%Y-%m-%d %H:%M} UTC"
-
-
-def _some(batch_ids: Sequence[int]) -> str:
-    more = len(batch_ids) - _MOST_BATCHES
-    return ", ".join(map(str, batch_ids[:_MOST_BATCHES])) + (f" and {more} more" if more > 0 else "")

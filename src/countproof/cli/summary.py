@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from datetime import date
 from typing import TYPE_CHECKING
 
 from countproof.checks.advice import describe, open_findings, ways_out
 from countproof.cli.terminal import printable
-from countproof.words import counted
+from countproof.words import counted, first_lines
 
 if TYPE_CHECKING:
     from countproof.build.build import Built
@@ -40,10 +40,6 @@ def section(title: str, lines: Iterable[str]) -> Iterator[str]:
         yield f"{'' if index else title:<11}{printable(line)}"
 
 
-def _some(lines: Sequence[str], limit: int = 2 * _SHOWN, indent: str = "") -> list[str]:
-    return [*lines[:limit], f"{indent}and {len(lines) - limit:,} more"] if len(lines) > limit + 1 else list(lines)
-
-
 def _landed(landed: Landed, outcomes: dict[str, int] | None) -> Iterator[str]:
     batches = landed.batches
     if batches:
@@ -59,18 +55,20 @@ def _landed(landed: Landed, outcomes: dict[str, int] | None) -> Iterator[str]:
         yield ", ".join(f"{count:,} {outcome}" for outcome, count in outcomes.items())
     if reasons := sum((Counter(batch.rejected) for batch in batches), Counter()):
         yield "Kept out: " + ", ".join(f"{count:,} {reason}" for reason, count in reasons.most_common())
-    yield from _some(
+    yield from first_lines(
         [f"Refused {item.path} (batch {item.batch_id}): {item.refusal}" for item in batches if item.refusal]
     )
-    yield from _some(
+    yield from first_lines(
         [
             f"{item.path} has new bytes since batch {item.replaces_batch_id}"
             for item in batches
             if item.replaces_batch_id
         ]
     )
-    yield from _some([f"Skipped {item.path}: its bytes landed as batch {item.batch_id}" for item in landed.skipped])
-    yield from _some([f"Did not read {item.path}: {item.why}" for item in landed.unread])
+    yield from first_lines(
+        [f"Skipped {item.path}: its bytes landed as batch {item.batch_id}" for item in landed.skipped]
+    )
+    yield from first_lines([f"Did not read {item.path}: {item.why}" for item in landed.unread])
 
 
 def _built(built: Built) -> Iterator[str]:
@@ -96,7 +94,7 @@ def check_lines(checked: Checked) -> Iterator[str]:
         effect = _EFFECTS["block" if result.blocks else result.action]
         yield f"{effect:<9}{result.check} ({result.owner}), wants {result.threshold}"
         details = [f"crashed at {result.error}"] if result.error else map(describe, open_findings(result))
-        yield from _some([f"{'':<11}{detail}" for detail in details], _SHOWN, " " * 11)
+        yield from first_lines([f"{'':<11}{detail}" for detail in details], _SHOWN, " " * 11)
         if result.runbook and result.action != "alert":
             yield f"{'':<11}see {result.runbook}"
 

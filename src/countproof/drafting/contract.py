@@ -14,14 +14,13 @@ from countproof.drafting.schemas import Typist
 from countproof.drafting.trial import blocks
 from countproof.drafting.writing import Block, Commented, as_text, quoted
 from countproof.times import EPOCH_UNITS
-from countproof.words import counted
+from countproof.words import counted, first_items
 
 _LISTED = 6
 
 
 def listed(items: Iterable[str]) -> str:
-    every = list(map(quoted, items))
-    return ", ".join(every[:_LISTED]) + (f" and {len(every) - _LISTED} more" if len(every) > _LISTED else "")
+    return first_items(list(map(quoted, items)), _LISTED)
 
 
 def _dotted(paths: Iterable[Path]) -> list[str]:

@@ -21,6 +21,7 @@ from countproof.errors import CountproofError
 from countproof.notify.outbox import Alert, Attempt, Outbox, Seen
 from countproof.warehouse.database import Database, Row, open_warehouse
 from countproof.warehouse.schema import statement
+from countproof.words import first_lines
 from countproof.workspace import Workspace
 
 #: Who hears of a crash. The default checks on the pipeline itself have this owner too.
@@ -106,7 +107,7 @@ def _failure(result: CheckResult, description: str | None, findings: Sequence[Fi
     effect, meaning = _EFFECTS[kind]
     found = [f"The check crashed at {result.error}"] if result.error else [describe(_inert(item)) for item in findings]
     lead = [description] if description and not result.error else []
-    lines = [*lead, *_some(found), f"Wanted: {result.threshold}. {result.reason}", meaning]
+    lines = [*lead, *first_lines(found, _SHOWN), f"Wanted: {result.threshold}. {result.reason}", meaning]
     return Alert(kind, result.owner, f"{result.check} {effect}", lines, result.runbook or _RUNBOOKS, at)
 
 
@@ -120,10 +121,6 @@ def _inert(finding: Finding) -> Finding:
     if "producer" in subject:
         subject["producer"] = re.sub(r"\.(?=[^\W\d])", "\N{ONE DOT LEADER}", subject["producer"])
     return replace(finding, source=finding.source and plain(finding.source), subject=subject)
-
-
-def _some(lines: Sequence[str]) -> list[str]:
-    return [*lines[:_SHOWN], f"and {len(lines) - _SHOWN:,} more"] if len(lines) > _SHOWN + 1 else list(lines)
 
 
 def _new_reasons(workspace: Workspace, rows: Sequence[Row]) -> Iterator[Alert]:
@@ -144,5 +141,5 @@ def _restated(rows: Sequence[Row], at: datetime) -> Iterator[Alert]:
         return f"{row['relation']}: {days} ({', '.join(cause.strip() for cause in row['causes'])})"
 
     for (release_id, owner), own in groupby(rows, lambda row: (row["release_id"], row["owner"])):
-        lines = [*_some([line(row) for row in own]), "The old and new figures are in metric_changes."]
+        lines = [*first_lines([line(row) for row in own], _SHOWN), "The old and new figures are in metric_changes."]
         yield Alert("restated", owner, f"release {release_id} restates mature days", lines, f"{_RUNBOOKS}#restated", at)
