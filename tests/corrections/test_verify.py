@@ -70,12 +70,13 @@ def test_an_erasure_and_an_expiry_raise_no_alarm(night):
 @pytest.mark.parametrize(
     ("sql", "place"),
     [
-        (f"update {RECORDS} set raw = replace(raw, 'crash', 'timeout') where line = 6", "Batch 1, line 6:"),
+        (f"update {RECORDS} set raw_rest = replace(raw_rest, 'failed', 'ended') where line = 6", "Batch 1, line 6:"),
         (f"update {RECORDS} set tenant_id__string = 't-test' where event_id = 'e-created'", "Batch 2, line 2:"),
         (f"update {RECORDS} set occurred_at = occurred_at + interval 1 microsecond where line = 4", "Batch 1, line 4:"),
         (f"update {RECORDS} set replayed__boolean = false where line = 5", "Batch 1, line 5:"),
         (f"update {RECORDS} set worker__string = result__string, result__string = null", "Batch 1:"),
         (f"delete from {RECORDS} where line = 7", "Batch 1, line 7:"),
+        (f"drop table {RECORDS}", "Batch 1"),
         ("update facts.rejects set reason = 'wrong_type' where line = 8", "Batch 1, line 8:"),
         ("update facts.batches set records = 4 where batch_id = 2", "Batch 2: 4 records landed, and 3"),
         ("update facts.batches set sha256 = 'other' where batch_id = 2", "Batch 2: its sha256"),
@@ -88,7 +89,7 @@ def test_a_changed_record_is_caught_when_its_file_has_gone(night, sql, place):
 
 
 def test_a_text_changed_with_its_digest_is_caught_by_its_file(night):
-    tamper_lawfully(night, RECORDS, f"update {RECORDS} set raw = raw || ' ' where line = 6")
+    tamper_lawfully(night, RECORDS, f"update {RECORDS} set raw_rest = raw_rest || ' ' where line = 6")
     assert difference(night).startswith("Batch 1, line 6: the stored text is not its file's")
 
 
@@ -129,11 +130,13 @@ def test_a_digest_ignores_order_null_columns_and_how_rows_are_fetched(monkeypatc
     rows = [{"batch_id": 1 + n // 9, "line": n, "text": "é" * n, "at": moment, "x": n / 3} for n in range(1, 13)]
     table = pa.Table.from_pylist(rows)
     monkeypatch.setattr(digests, "_PIECE", 5)
-    with connect() as database, database.view("given", table):
-        database.execute("create schema facts; create table stored as select *, null::date as added from given limit 0")
+    with connect() as database, database.view("sample", table):
+        database.execute(
+            "create schema facts; create table stored as select *, null::date as added from sample limit 0"
+        )
         database.execute(
             "create table facts.digests (relation text, batch_id int8, records int8, total int8, by_line int8)"
         )
         with digests.amending(database, "stored", "true"):
-            database.execute("insert into stored by name from given order by line desc")
+            database.execute("insert into stored by name from sample order by line desc")
         assert digests.recorded_digests(database, "stored") == digests.digests_of([table])

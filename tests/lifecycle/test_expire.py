@@ -76,10 +76,10 @@ def test_each_kind_is_due_once_its_own_period_has_passed_since_landing(aged, now
 
 def test_text_goes_and_the_typed_fields_and_verdicts_stay(aged, tmp_path, without_rebuild):
     site = aged.copy(tmp_path / "site")
-    typed = "select * exclude (raw) from facts.missions_records order by batch_id, line"
+    typed = "select * exclude (raw, raw_rest, raw_is_cut) from facts.missions_records order by batch_id, line"
     site.cli("expire", "--now", "2025-03-01")
     assert site.warehouse(typed) == aged.warehouse(typed)
-    assert site.warehouse("select batch_id, count(raw) from facts.missions_records group by 1 order by 1") == [
+    assert site.warehouse("select batch_id, count(raw_rest) from facts.missions_records group by 1 order by 1") == [
         (1, 0),
         (2, 9),
     ]
