@@ -23,7 +23,7 @@ lint: install
 test: install
 	$(BIN)/pytest -q -n auto --dist worksteal
 
-# Needs Chromium on PATH, and micromamba and npm to fetch the compilers.
+# Needs Chromium and Java on PATH, and micromamba and npm to fetch the compilers.
 test-slow: install
 	tools="$$(.ci/toolchains)" && PATH="$$tools:$$PATH" $(BIN)/pytest -q -n auto --dist worksteal -m slow
 

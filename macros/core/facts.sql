@@ -204,6 +204,9 @@ create table if not exists facts.sealed_rows (
 -- How many records of a batch have expired, so that the batch still adds up.
 create table if not exists facts.expired_records (batch_id bigint not null, records bigint not null);
 
+-- Each entity that has expired, as a hash of its key that is keyed by the erasure ledger.
+create table if not exists facts.expired_entities (source varchar not null, entity varchar not null, ledger_id varchar not null, key_hash ubigint not null);
+
 -- Each file that `export` wrote, so that an erasure can name the copies.
 create table if not exists facts.exports (
     export_id bigint not null,

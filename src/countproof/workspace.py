@@ -23,7 +23,7 @@ _PACKAGE = Path(__file__).parent
 BUNDLE = _PACKAGE / "bundle" if (_PACKAGE / "bundle").is_dir() else _PACKAGE.parent.parent
 
 SETTINGS_FILE = "countproof.yml"
-_SECTIONS = ("memory", "wrappers", "alerts", "lineage", "report", "lint")
+_SECTIONS = ("memory", "wrappers", "alerts", "lineage", "lint")
 
 
 @dataclass
@@ -104,7 +104,7 @@ class Workspace:
         private_folder(self.data)
         lock = FileLock(self.data / "writer.lock")
         try:
-            lock.acquire(timeout=0)
+            lock.acquire(timeout=1)  # `status` takes it for an instant.
         except Timeout:
             raise CountproofError(
                 f"Another countproof command is changing {self.root}. Nothing was done. Try again when it ends."

@@ -99,6 +99,33 @@ def test_the_quick_path_gives_the_rows_of_the_general_one(seed):
     assert judged(source, texts, is_json=True) == judged(source, texts)
 
 
+def test_plain_records_of_many_types_are_never_parsed_in_python_and_the_rest_are():
+    events = {f"t{n}": {"properties": {f"own{n}": {"type": "integer", "maximum": n}}} for n in range(200)}
+    envelope = {"event_id": "id", "event_type": "type", "occurred_at": "at"}
+    (source,) = parse_sources({"s.yml": json.dumps({"source": "s", "envelope": envelope, "events": events}).encode()})
+    claims = [(f"t{n}", {f"own{n}": n}) for n in (0, 7, 99, 100)] + [("t199", {})]
+    claims += [("t199", {"own199": 1}), ("t7", {"own7": 8}), ("t7", {"own99": 1}), ("t200", {})]
+    texts = [
+        json.dumps({"id": "e", "type": kind, "at": "2026-08-03T09:00:00Z", **own}).encode() for kind, own in claims
+    ]
+    parsed = []
+
+    def parse(some):
+        parsed.extend(some)
+        return jsonl.parse(some)
+
+    Judge(source).judge(texts, range(len(texts)), parse, instant("2026-08-04"), is_json=True)
+    assert parsed == texts[5:]
+    rows = judged(source, texts, is_json=True)
+    assert rows == judged(source, texts)
+    assert [rows[line].get("reason") for line in range(6, 10)] == [
+        None,
+        "invalid_value",
+        "unknown_field",
+        "unknown_event_type",
+    ]
+
+
 @pytest.mark.parametrize(
     ("change", "expected"),
     [

@@ -144,3 +144,20 @@ def test_expiry_is_overdue_until_it_has_run(aged, expired, tmp_path):
 def test_periods_that_contradict_each_other_delete_nothing(site):
     site.edit("contracts/missions.yml", "events: 800 days", "events: 8 days")
     assert "retention-order" in site.cli("expire", expect=2).stderr
+
+
+def test_a_later_event_of_an_expired_entity_neither_counts_again_nor_escapes_an_exclusion(site):
+    old = mission("done", "completed", "2024-01-10") + mission("test", None, "2024-01-10", tenant_id="t-test")
+    site.deliver("1.jsonl", old)
+    site.run("2024-01-20")
+    site.cli("expire", "--now", "2026-04-01")
+    late = [event(f"late-{name}", "failed", name, "2026-04-02T09:00:00Z") for name in ("done", "test")]
+    site.deliver("2.jsonl", late + mission("new", "completed", "2026-04-02"))
+    site.run("2026-04-03")
+    rate = site.published("select numerator, denominator from mission_completion_rate_v1 where day = '2026-04-02'")
+    assert rate == [(1, 1)]
+    kept_out = site.warehouse("select line, reason, field, raw from quarantine order by line")
+    assert kept_out == [(line, "beyond_retention", "mission_id", None) for line in (1, 2)]
+
+    (site.root / "ledger/key").unlink()
+    assert "expired entities cannot be told" in site.cli("land", expect=2).output

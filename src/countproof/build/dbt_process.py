@@ -30,6 +30,8 @@ class Session:
         os.environ.update(request.get("environment", {"COUNTPROOF_SINCE": "0"}))
         if request["arguments"] == ["close"]:
             return self._close()
+        if request["arguments"][0] == "parse":
+            self.manifest = None
         for node in self.manifest.nodes.values() if self.manifest else ():
             if getattr(node, "extra_ctes", None):  # Else dbt would think that its ephemeral models are in its SQL.
                 node.compiled, node.extra_ctes_injected, node.extra_ctes = False, False, []

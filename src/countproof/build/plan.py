@@ -61,14 +61,6 @@ def last_build(database: Database) -> dict[str, Any] | None:
     return rows[0] | {"details": json.loads(rows[0]["details"] or "{}")} if rows else None
 
 
-def distrust_builds(database: Database, why: str) -> None:
-    """Have the next build make every view, seed and table anew, as it does after plain dbt."""
-    build = {"build_id": database.next_id("facts.builds", "build_id"), "status": "started", "definitions_hash": why}
-    database.append(
-        "facts.builds", [build | dict.fromkeys(("since_batch_id", "through_batch_id", "through_decision_id"), 0)]
-    )
-
-
 def plan_build(database: Database, definitions_hash: str, forced: str | None = None) -> Plan:
     """`forced` is a reason to rebuild whole whatever has changed."""
     builds = database.rows(

@@ -32,7 +32,7 @@ _SAME = {
     *("And", "Or", "Not", "EQ", "NEQ", "GT", "GTE", "LT", "LTE", "Is", "In", "Between", "NullSafeEQ", "NullSafeNEQ"),
     *("Case", "If", "Coalesce", "Nullif", "Greatest", "Least"),
     *("Add", "Sub", "Mul", "Neg", "Abs", "Floor", "Ceil", "Sqrt"),
-    *("Lower", "Upper", "Length", "DPipe", "Concat", "Replace", "StartsWith", "EndsWith", "Contains", "Left", "Right"),
+    *("Lower", "Upper", "Length", "DPipe", "Concat", "Replace", "StartsWith", "EndsWith", "Contains"),
     *("Year", "Month", "Day", "Hour", "Minute", "Quarter"),
     *("Subquery", "Select", "From", "Where", "Table", "TableAlias", "Exists", "Distinct"),
 }

@@ -26,12 +26,14 @@ from countproof.landing.values import ARROW_TYPES, Converter
 from countproof.times import TimeFormat
 from countproof.warehouse.database import QueryError
 
-#: The reader pays for every column on every row, so a source with more is quicker by the general path.
+#: The reader pays for every column on every row, so records that have later ones take the general path.
 _MAX_PATHS = 120
-#: If none of a block's first records is plain, the rest are not tried.
+#: If few of a block's first records are plain, the rest are not tried.
 _PROBE = 64
 #: How often a block that the reader refuses is halved.
 _TRIES = 3
+#: How many event types a record is tried on in turn.
+_MAX_TRIED = 8
 _JSON_TYPES = {pa.string(): "string", pa.int64(): "integer", pa.float64(): "number", pa.bool_(): "boolean"}
 
 
@@ -43,13 +45,13 @@ class PlainReader:
         self._fields: dict[Path, Field] = {}
         for item in (item for event in source.events for item in source.fields_of(event)):
             is_taken = any(other.name == item.name for other in self._fields.values())
-            if item.kind not in ("json", "big_integer") and not is_taken and len(self._fields) <= _MAX_PATHS:
+            if item.kind not in ("json", "big_integer") and not is_taken and len(self._fields) < _MAX_PATHS:
                 self._fields.setdefault(item.path, item)
         self._stored = {column.field for column in source.columns}
         self._identities = source.identities()
         self._either = sorted({path for role in self._roles.values() for path in role.paths} | self._identities)
         self._plans: dict[tuple[bool, ...], tuple[Callable[[bytes], bool], pa.Schema]] = {}
-        self._applies = len(self._fields) <= _MAX_PATHS and not any(role.first_of for role in self._roles.values())
+        self._applies = not any(role.first_of for role in self._roles.values())
 
     @cached_property
     def _json(self) -> JsonColumns:
@@ -60,7 +62,7 @@ class PlainReader:
         if not len(texts) or not self._applies or pc.max(pc.binary_length(texts)).as_py() > MAX_RECORD_BYTES:
             return [], np.arange(len(texts))
         is_valid, schema = self._plan(texts[0].as_py())
-        if not _passes(is_valid, texts[:_PROBE]).any():
+        if _passes(is_valid, texts[:_PROBE]).mean() < 0.1:
             return [], np.arange(len(texts))
         is_plain = _passes(is_valid, texts)
         passed = _kept(pa.table({"text": texts}), is_plain)["text"].chunk(0)
@@ -99,13 +101,25 @@ class PlainReader:
             types |= {
                 path: pa.int64() if whole else pa.string() for path, whole in zip(self._either, is_integer, strict=True)
             }
-            branches = [self._narrowed(event, types) for event in self._source.events]
+            branches = [(event.name, self._narrowed(event, types)) for event in self._source.events]
             holders = {self._source.envelope.properties: None} if self._source.envelope.properties else {}
             self._plans[is_integer] = (
-                text_validator({"anyOf": branches}).is_valid,
+                text_validator(self._one_of(branches)).is_valid,
                 pa.schema(_nested({**holders, **types})),
             )
         return self._plans[is_integer]
+
+    def _one_of(self, branches: list[tuple[str, Any]]) -> Any:
+        """The schemas of event versions as one. Many are halved by type, so that a record is not tried on each."""
+        names, paths = list(dict.fromkeys(name for name, _ in branches)), self._roles["event_type"].paths
+        if len(names) <= _MAX_TRIED or not paths:
+            return {"anyOf": [schema for _, schema in branches]}
+        first = names[: len(names) // 2]
+        test: Any = {"enum": first}
+        for key in reversed(paths[0]):
+            test = {"properties": {key: test}}
+        then, otherwise = ([item for item in branches if (item[0] in first) is side] for side in (True, False))
+        return {"if": test, "then": self._one_of(then), "else": self._one_of(otherwise)}
 
     def _narrowed(self, event: Event, types: dict[Path, pa.DataType]) -> Any:
         extra: dict[Path, dict[str, Any] | None] = {path: {"type": _JSON_TYPES[kind]} for path, kind in types.items()}

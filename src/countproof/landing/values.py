@@ -78,6 +78,8 @@ class Converter:
             return pa.array(values, ARROW_TYPES[self.kind])
         if self.kind == "integer":
             return None if float in set(map(type, values)) else pa.array(values, pa.int64())
+        if self.kind == "json":
+            return None if self.has_instants else self._plain_json(values, faults)
         if self.kind != "timestamp" or float in (types := set(map(type, values))):
             return None
         written = pa.array(values, pa.int64() if int in types else pa.string())
@@ -89,6 +91,24 @@ class Converter:
         read = [self.time.read(values[position]) for position in odd]
         faults |= {position: "invalid_timestamp" for position, at in zip(odd, read, strict=True) if at is None}
         return pc.replace_with_mask(instants, pc.xor(instants.is_valid(), written.is_valid()), pa.array(read, INSTANT))
+
+    def _plain_json(self, values: list[Any], faults: dict[int, str]) -> pa.Array | None:
+        """Most values are canonical as they are encoded. Only the others are converted one at a time."""
+        try:
+            texts: list[Any] = [None if value is None else _sorted_json(value) for value in values]
+        except RecursionError:
+            return None
+        encoded = pa.array(texts, pa.binary())
+        is_odd = pc.match_substring_regex(encoded, _MAY_NOT_BE_CANONICAL.pattern).fill_null(False)
+        is_deep = pc.greater_equal(
+            pc.add(*(pc.count_substring(encoded, opening) for opening in "[{")), MAX_NESTING
+        ).fill_null(False)
+        for position in (odd := np.flatnonzero(pc.or_(is_odd, is_deep)).tolist()):
+            try:
+                texts[position] = self._json(values[position])
+            except Unstorable as fault:
+                texts[position], faults[position] = None, str(fault)
+        return pa.array(texts, pa.string()) if odd else encoded.view(pa.string())
 
     def plain_instants(self, values: pa.Array) -> pa.Array:
         """The times that Arrow reads exactly as TimeFormat does. The others are null."""

@@ -8,6 +8,7 @@ from countproof.contracts.policy import retention_faults
 from countproof.errors import DefinitionError
 from countproof.landing.digests import amending
 from countproof.lifecycle import pending
+from countproof.lifecycle.expired import note_expired
 from countproof.lifecycle.rewrite import empty_models, hold_checkpoints, note_unfinished
 from countproof.lifecycle.sealing import NotPublished, choose_events
 from countproof.lifecycle.sweep import DOOMED, stored_sources
@@ -150,6 +151,8 @@ def _apply(database: Database, workspace: Workspace, now: datetime, expiry: Expi
             record_step(database, workspace, "expire")
         if expiry.is_empty:
             return
+        for source in (source for source in workspace.sources if expiry.sources[source.name].events):
+            note_expired(database, workspace, source, DOOMED)
         _remove_lines(database)
         for source in workspace.sources:
             own = expiry.sources[source.name]

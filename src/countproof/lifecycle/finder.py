@@ -50,6 +50,14 @@ def key_columns(entity: Entity) -> list[list[str]]:
     return [sorted({name for item in part.declarations for name in stored_columns(item)}) for part in entity.key]
 
 
+def keys_in(table: pa.Table, entity: Entity) -> Any:
+    """The key of each of some valid records, as `joined_key` gives it."""
+    parts = [
+        [table[name].cast(pa.string()) for name in part if name in table.column_names] for part in key_columns(entity)
+    ]
+    return joined_key([pc.coalesce(*part) if part else pa.nulls(len(table), pa.string()) for part in parts])
+
+
 class Finder:
     """Looks at one source's rows twice: for the subjects, which may tie entities to them, and then for the entities."""
 
@@ -104,11 +112,7 @@ class Finder:
         self.ties[entity] |= new
 
     def _keys(self, table: pa.Table, entity: str) -> Any:
-        parts = [
-            [table[name].cast(pa.string()) for name in part if name in table.column_names]
-            for part in key_columns(self._entities[entity])
-        ]
-        return joined_key([pc.coalesce(*part) if part else pa.nulls(len(table), pa.string()) for part in parts])
+        return keys_in(table, self._entities[entity])
 
     def named(self, table: pa.Table) -> Mask:
         """The valid records that name a subject."""

@@ -4,14 +4,13 @@ from dataclasses import dataclass, field
 
 from countproof.build.dbt import start_dbt
 from countproof.build.on_spark import require_buildable
-from countproof.build.plan import distrust_builds
 from countproof.errors import CountproofError
 from countproof.landing.digests import digests_of, recorded_digests
 from countproof.lifecycle import pending, rewrite
 from countproof.lifecycle.sweep import stored_sources
 from countproof.spark import spark
 from countproof.targets import chosen_target
-from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.database import Database, distrust_builds, open_warehouse
 from countproof.warehouse.engine import adopt, current_storage, stored_like
 from countproof.warehouse.parquet import Part
 from countproof.warehouse.records import arrow_schema

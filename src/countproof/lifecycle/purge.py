@@ -3,13 +3,12 @@
 from collections.abc import Collection
 from typing import Any
 
-from countproof.build.plan import distrust_builds
 from countproof.lifecycle.ledger import Ledger, note_applied
 from countproof.lifecycle.rewrite import empty_models, hold_checkpoints
 from countproof.lifecycle.sweep import Found, find, remove_records
 from countproof.lifecycle.traces import hide_in_labels, remove_own_rows
 from countproof.lifecycle.values import Erased
-from countproof.warehouse.database import Database
+from countproof.warehouse.database import Database, distrust_builds
 from countproof.warehouse.decisions import decide
 from countproof.workspace import Workspace
 

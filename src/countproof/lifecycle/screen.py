@@ -6,10 +6,12 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from countproof.landing.entries import Screen
 from countproof.landing.judge import Judged, Parser
 from countproof.landing.land import land
 from countproof.landing.register import Landed
 from countproof.landing.rows import REJECTS
+from countproof.lifecycle.expired import with_expired
 from countproof.lifecycle.finder import Finder, parsed
 from countproof.lifecycle.ledger import Ledger
 from countproof.lifecycle.pending import finish_pending
@@ -70,17 +72,23 @@ class LedgerScreen:
                 self.erased.ledger.add(self.erased.ledger.new_name(), entry)
 
 
-def screen(workspace: Workspace) -> LedgerScreen | None:
-    """None where nobody was erased. Hold the lock, with the warehouse closed, and call `finish_pending` afterwards."""
+def screen(workspace: Workspace) -> Screen | None:
+    """None where nobody was erased and nothing has expired.
+
+    Hold the lock, with the warehouse closed, and call `finish_pending` afterwards.
+    """
+    return _screens(workspace)[0]
+
+
+def _screens(workspace: Workspace) -> tuple[Screen | None, LedgerScreen | None]:
     finish_pending(workspace)
     ledger = Ledger(workspace)
     with open_warehouse(workspace, write=True) as database:
-        is_behind = bool(ledger.unapplied(database))
-    if is_behind:  # An older warehouse was put in place by hand, or a new one begun.
-        note_unfinished(workspace)
-        finish_pending(workspace)
-        ledger = Ledger(workspace)
-    return LedgerScreen(workspace, ledger) if ledger.names else None
+        if not ledger.unapplied(database):
+            erased = LedgerScreen(workspace, ledger) if ledger.names else None
+            return with_expired(database, workspace, ledger, erased), erased
+    note_unfinished(workspace)  # An older warehouse was put in place by hand, or a new one begun.
+    return _screens(workspace)
 
 
 def land_screened(
@@ -93,8 +101,8 @@ def land_screened(
 ) -> Landed:
     """`landing.land.land`, with the ledger applied."""
     with workspace.writing():
-        screening = screen(workspace)
-        hide = screening.erased.hidden if screening else None
+        screening, erased = _screens(workspace)
+        hide = erased.erased.hidden if erased else None
         landed = land(workspace, paths, source, backfill=backfill, reread=reread, screen=screening, hide=hide)
         finish_pending(workspace)
     return landed

@@ -25,6 +25,9 @@ if TYPE_CHECKING:
 Row = dict[str, Any]
 Parameters = Sequence[Any] | Mapping[str, Any]
 
+#: No model has this name. One that had would be read in place of the rows.
+GIVEN = "_countproof_rows"
+
 _SIZE = r"^\d+(\.\d+)? ?[MG]i?B$"
 _LOCK_WAIT_S = 5
 
@@ -112,10 +115,10 @@ class Database:
 
         if len(rows):
             given = rows if isinstance(rows, pa.Table) else pa.Table.from_pylist(list(rows))
-            self.run_on(given, f"insert into {table} by name select * from given")
+            self.run_on(given, f"insert into {table} by name select * from {GIVEN}")
 
-    def run_on(self, given: pa.Table, sql: str) -> None:
-        """Run a statement that reads an Arrow table as `given`."""
+    def run_on(self, _countproof_rows: pa.Table, sql: str) -> None:
+        """Run a statement that reads an Arrow table under the name `GIVEN`."""
         # DuckDB finds this variable by name. As a registered view it would be kept until the transaction ends.
         with _translated():
             self._connection.execute(sql)
@@ -279,6 +282,14 @@ def record_step(database: Database, workspace: Workspace, step: str) -> None:
     """Note that a step ran, and with that set the clock that the models read."""
     step_id = database.next_id("facts.steps", "step_id")
     database.append("facts.steps", [{"step_id": step_id, "step": step, "clock": workspace.now}])
+
+
+def distrust_builds(database: Database, why: str) -> None:
+    """Have the next build make every view, seed and table anew, as it does after plain dbt."""
+    build = {"build_id": database.next_id("facts.builds", "build_id"), "status": "started", "definitions_hash": why}
+    database.append(
+        "facts.builds", [build | dict.fromkeys(("since_batch_id", "through_batch_id", "through_decision_id"), 0)]
+    )
 
 
 @contextmanager

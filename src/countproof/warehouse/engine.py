@@ -6,7 +6,7 @@ from pathlib import Path
 
 from countproof.errors import CountproofError
 from countproof.targets import Target, chosen_target
-from countproof.warehouse.database import Database
+from countproof.warehouse.database import Database, distrust_builds
 from countproof.warehouse.schema import RAW_PARTS, RECORD_COLUMNS, field_columns, records_table, source_table
 from countproof.warehouse.storage import OWNER_FILE, Storage, Table, put_table, storage_of, stored_tables
 from countproof.workspace import Workspace
@@ -24,8 +24,7 @@ def prepare_sources(database: Database, workspace: Workspace) -> Storage | None:
         with database.transaction():
             storage = adopt(database, workspace, target)
             put_table(database, storage, stored_like(database, "rejects"))
-            # Nothing that was built in the file says anything about the storage.
-            database.execute("delete from facts.builds")
+            distrust_builds(database, "move")
         current_storage(database, workspace)
     if storage:
         _prepare_stored(database, workspace, storage)

@@ -3,17 +3,14 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from countproof.warehouse.database import GIVEN, Database
 from countproof.warehouse.parquet import Part
 from countproof.warehouse.schema import RAW_PARTS, without_ids
 from countproof.warehouse.sql import literal
 from countproof.warehouse.storage import Storage, Table, batch_of, put_table, reading, storage_of, stored_tables
-
-if TYPE_CHECKING:
-    from countproof.warehouse.database import Database
 
 
 def editable(database: Database, relation: str) -> _InFile | _InStorage:
@@ -31,7 +28,7 @@ class _InFile:
         self._ids = re.findall(r"\bevent_id\b|\w+__string", database.value(described) or "")
 
     def append(self, rows: pa.Table) -> None:
-        self._database.run_on(rows, self._insertion("from given", rows.column_names))
+        self._database.run_on(rows, self._insertion(f"from {GIVEN}", rows.column_names))
 
     def insert(self, select: str) -> None:
         """Add what a query gives, matching columns by name."""

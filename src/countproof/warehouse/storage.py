@@ -116,9 +116,10 @@ def reading(storage: Storage, table: Table, parts: Iterable[str], *more: str) ->
     """SQL for the rows of some parts. A column that was added after a part was written is null in it."""
     nulls = [f"cast(null as {kind}) as {quoted(name)}" for name, kind in table.columns.items()]
     rows = f"select {', '.join([*nulls, *(f'null as {name}' for name in more)])} where false"
-    if patterns := ", ".join(literal(storage.at(f"{part}/**/*.parquet")) for part in parts):
-        is_partitioned = bool(table.spark and set(table.spark["partitions"]) - {"_part"})
-        options = f"union_by_name = true, hive_partitioning = {is_partitioned}"
+    # A part is one of our partitions, or the whole of a user's table, which may have partitions of its own.
+    levels = len(set((table.spark or {}).get("partitions", ())) - {"_part"})
+    if patterns := ", ".join(literal(storage.at(f"{part}/{'*=*/' * levels}*.parquet")) for part in parts):
+        options = f"union_by_name = true, hive_partitioning = {levels > 0}"
         rows += f" union all by name select {', '.join(['*', *more])} from read_parquet([{patterns}], {options})"
     typed = [f"cast({quoted(name)} as {kind}) as {quoted(name)}" for name, kind in table.columns.items()]
     return f"select {', '.join([*typed, *more])} from ({rows})"
