@@ -52,7 +52,7 @@ def land_on_spark(
     checksums = _checksums(spark, register, waiting)
     while waiting:
         chosen, later, seen = list[Delivery](), list[Delivery](), set()
-        for delivery in waiting:
+        for place, delivery in enumerate(waiting, 1):
             checksum = checksums.get(id(delivery))
             if isinstance(checksum, Unread):
                 register.result.unread.append(checksum)
@@ -61,6 +61,9 @@ def land_on_spark(
             else:  # What becomes of a copy depends on what became of the first file with its bytes.
                 (later if checksum and (delivery.source.name, checksum) in seen else chosen).append(delivery)
                 seen.add((delivery.source.name, checksum))
+                if (delivery.source.name, delivery.path) in register.known.refusals:
+                    later += waiting[place:]  # Refused as before, it will need no batch id.
+                    break
         tables = stored_tables(database)
         schemas = {name: arrow_schema(database, table) for name, table in tables.items() if table.schema == "facts"}
         work = partial(_land, storage, schemas, clerk)
