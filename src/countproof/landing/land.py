@@ -14,7 +14,7 @@ from countproof.landing.judge import Judge
 from countproof.landing.on_spark import land_on_spark
 from countproof.landing.reader import Reader
 from countproof.landing.register import Known, Landed, Register
-from countproof.landing.store import storing
+from countproof.landing.store import WRITERS, storing
 from countproof.landing.workers import in_flight, judging
 from countproof.spark import spark
 from countproof.warehouse.database import Database, cores, open_warehouse, record_step
@@ -71,7 +71,7 @@ def _land_here(
 ) -> None:
     workers = cores() if sum(delivery.size for delivery in waiting) > BLOCK_BYTES else 0
     # Each row group is compressed as it comes, so that few are held in memory.
-    database.execute("set write_buffer_row_group_count = 1")
+    database.execute(f"set write_buffer_row_group_count = 1; set threads = {WRITERS}")
     with judging(clerk, workers) as submit, ThreadPoolExecutor(1) as writer:
         while waiting:
             with database.transaction():

@@ -15,9 +15,9 @@ from countproof.warehouse.database import Database, cores
 from countproof.warehouse.records import editable
 
 #: DuckDB compresses a row group at a time, one to a core, and that is about a third of the work of landing.
-_GROUPS = min((cores() + 2) // 3, 4)
-_ROWS = _GROUPS * 122_880
-_MAX_BYTES = _GROUPS * 96 * 1024 * 1024
+WRITERS = min((cores() + 2) // 3, 4)
+_ROWS = WRITERS * 122_880
+_MAX_BYTES = WRITERS * 96 * 1024 * 1024
 
 
 class Table(Protocol):
@@ -66,8 +66,8 @@ class Store:
         self._waiting[name], self._sizes[name] = [table.slice(rows)], len(table) - rows
         self._bytes = sum(table.nbytes for tables in self._waiting.values() for table in tables)
         self.wait()
-        # Given pieces, DuckDB fills its row groups unevenly and compresses them all again at the commit.
-        written = table.slice(0, rows).combine_chunks()
+        # Given pieces, several threads fill their row groups unevenly, and DuckDB compresses them again at the commit.
+        written = table.slice(0, rows).combine_chunks() if WRITERS > 1 else table.slice(0, rows)
         if self._writer:
             self._writing = self._writer.submit(self._table(name).append, written)
         else:

@@ -30,6 +30,7 @@ GIVEN = "_countproof_rows"
 
 _SIZE = r"^\d+(\.\d+)? ?[MG]i?B$"
 _LOCK_WAIT_S = 5
+_CACHE_BYTES = 64 * 1024 * 1024
 
 
 class QueryError(CountproofError):
@@ -50,8 +51,8 @@ def without_values(message: str) -> str:
 class Database:
     """A connection whose time zone is UTC."""
 
-    def __init__(self, connection: duckdb.DuckDBPyConnection) -> None:
-        self._connection = connection
+    def __init__(self, connection: duckdb.DuckDBPyConnection, memory_limit: str) -> None:
+        self._connection, self._memory_limit = connection, memory_limit
 
     def close(self) -> None:
         self._connection.close()
@@ -123,6 +124,13 @@ class Database:
         with _translated():
             self._connection.execute(sql)
 
+    def drop_cache(self) -> None:
+        """Let go of blocks that are on disk. DuckDB would keep all that it has written, up to its limit."""
+        used = "select coalesce(sum(memory_usage_bytes), 0) from duckdb_memory() where tag <> 'BASE_TABLE'"
+        with suppress(CountproofError):
+            self.execute(f"set memory_limit = '{self.value(used) + _CACHE_BYTES} bytes'")
+        self.execute(f"set memory_limit = {literal(self._memory_limit)}")
+
     def next_id(self, table: str, column: str) -> int:
         return int(self.value(f"select coalesce(max({column}), 0) + 1 from {table}"))
 
@@ -189,7 +197,9 @@ def cores() -> int:
 
 def in_memory(**settings: Any) -> Database:
     """A database with no file. It closes when it is let go."""
-    database = Database(duckdb.connect(config={"autoinstall_known_extensions": False, **settings}))
+    database = Database(
+        duckdb.connect(config={"autoinstall_known_extensions": False, **settings}), settings.get("memory_limit", "80%")
+    )
     database.execute("set global timezone = 'UTC'; set enable_progress_bar = false")
     return database
 

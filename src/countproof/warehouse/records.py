@@ -29,6 +29,7 @@ class _InFile:
 
     def append(self, rows: pa.Table) -> None:
         self._database.run_on(rows, self._insertion(f"from {GIVEN}", rows.column_names))
+        self._database.drop_cache()
 
     def insert(self, select: str) -> None:
         """Add what a query gives, matching columns by name."""
