@@ -82,6 +82,8 @@ def _start(master: str, settings: dict[str, Any], scratch: str) -> Any:
         os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
         options |= {"spark.driver.host": "127.0.0.1", "spark.driver.bindAddress": "127.0.0.1"}
         options |= {"spark.local.dir": scratch, "spark.sql.shuffle.partitions": str(4 * (os.cpu_count() or 1))}
+    if master.startswith("local["):
+        options["spark.driver.memory"] = "4g"  # The executors are inside it.
     if master.startswith("local-cluster"):
         # Its executors write under Spark's home, which must not be the installed package.
         shutil.rmtree(home := Path(scratch, "home"), ignore_errors=True)

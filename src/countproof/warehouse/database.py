@@ -127,9 +127,10 @@ class Database:
     def drop_cache(self) -> None:
         """Let go of blocks that are on disk. DuckDB would keep all that it has written, up to its limit."""
         used = "select coalesce(sum(memory_usage_bytes), 0) from duckdb_memory() where tag <> 'BASE_TABLE'"
-        with suppress(CountproofError):
-            self.execute(f"set memory_limit = '{self.value(used) + _CACHE_BYTES} bytes'")
-        self.execute(f"set memory_limit = {literal(self._memory_limit)}")
+        with self._connection.cursor() as cursor:  # A refusal must not end this connection's transaction.
+            with suppress(duckdb.Error):
+                cursor.execute(f"set memory_limit = '{self.value(used) + _CACHE_BYTES} bytes'")
+            cursor.execute(f"set memory_limit = {literal(self._memory_limit)}")
 
     def next_id(self, table: str, column: str) -> int:
         return int(self.value(f"select coalesce(max({column}), 0) + 1 from {table}"))
