@@ -1,5 +1,6 @@
 """The command line. It only parses and prints; each module holds the commands of one job."""
 
+import atexit
 import gc
 import importlib
 import os
@@ -22,4 +23,5 @@ def main() -> None:
     # Great Expectations would load Spark wherever it is installed. Spark runs in a process of its own.
     sys.modules.setdefault("pyspark", cast(ModuleType, None))
     gc.set_threshold(50_000, 20, 20)  # Most of what is made at the start stays to the end.
+    atexit.register(gc.freeze)  # Collecting it at the end would only delay the exit.
     group(prog_name="countproof")

@@ -3,6 +3,7 @@
 from collections import deque
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from datetime import datetime
 
@@ -52,11 +53,12 @@ def land(
             sealed = sealed_before(database)
             judges = {contract.name: Judge(contract, sealed.get(contract.name)) for contract in workspace.sources}
             clerk, register = Clerk(judges, workspace.now, screen), Register(known, workspace.now, result, backfill)
-            with workspace.progress.task("Landing files", size) as advance:
-                if storage:
+            task = workspace.progress.task("Landing files", size)
+            if storage:
+                with task as advance:
                     land_on_spark(database, spark(workspace, storage.target), storage, clerk, register, new, advance)
-                else:
-                    _land_here(database, clerk, register, deque(new), advance)
+            else:
+                _land_here(database, clerk, register, deque(new), task)
         record_control_totals(database, found)
     return result
 
@@ -67,12 +69,19 @@ def sealed_before(database: Database) -> dict[str, datetime]:
 
 
 def _land_here(
-    database: Database, clerk: Clerk, register: Register, waiting: deque[Delivery], advance: Callable[[int], None]
+    database: Database,
+    clerk: Clerk,
+    register: Register,
+    waiting: deque[Delivery],
+    task: AbstractContextManager[Callable[[int], None]],
 ) -> None:
     workers = cores() if sum(delivery.size for delivery in waiting) > BLOCK_BYTES else 0
     # Each row group is compressed as it comes, so that few are held in memory.
     database.execute(f"set write_buffer_row_group_count = 1; set threads = {WRITERS}")
-    with judging(clerk, workers) as submit, ThreadPoolExecutor(1) as writer:
+    if workers:  # Their memory is used again, and not asked of the system each time.
+        database.execute(f"set block_allocator_memory = '{WRITERS * 192}MB'")
+    # The workers are forked before the progress bar or the writer has a thread.
+    with judging(clerk, workers) as submit, task as advance, ThreadPoolExecutor(1) as writer:
         while waiting:
             with database.transaction():
                 with storing(database, writer) as store:
