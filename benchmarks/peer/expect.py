@@ -19,9 +19,11 @@ _RANGES = {"priority": (1, 5), "attempt": (1, None), "duration_ms": (0, None)}
 
 
 def meets_expectations(load_id: int) -> bool:
-    columns = ", ".join(dict.fromkeys([*_NEVER_NULL, *_SETS, *_RANGES, "is_valid"]))
+    columns = ", ".join(dict.fromkeys([*_NEVER_NULL, *_SETS, *_RANGES, "is_valid::double as is_valid"]))
     with duckdb.connect(DATABASE) as database:
-        frame = database.execute(f"select {columns} from stg_events where load_id = ?", [load_id]).df()
+        rows = database.sql(f"select {columns} from stg_events where load_id = {load_id}")
+        # By way of Arrow no text becomes a Python object, and categories are quick to hash and compare.
+        frame = rows.to_arrow_table().to_pandas(categories=[name for name in _SETS if name != "schema_version"])
 
     context = gx.get_context(mode="ephemeral")
     context.variables.progress_bars = {"globally": False}
