@@ -21,6 +21,7 @@ fields:
   day: {type: string, format: date}
   colour: {enum: [red, blue], unknown_values: other}
   free: {}
+  deep: {type: object, properties: {at: {type: string, format: date-time}, n: {type: integer}}}
 events:
   x: {properties: {k: {type: [integer, "null"]}}, required: [k]}
   y: {properties: {k: {type: string}}, unknown_fields: retain}
@@ -50,6 +51,11 @@ ODD = [
     [],
     {},
     {"a": 1},
+    {"n": 2.0, "b": [None, 1e21, 1e-5, {"z": None, "é": '"\x1f/'}], "a": 0.1},
+    {"at": "2026-08-03T11:00:00+02:00", "n": None},
+    {"at": "2026-08-03T11:00:00+02:00"},
+    {"n": 2**64},
+    json.loads("[" * 70 + "]" * 70),
 ]
 ODD += ["2026-08-03", "2026-02-30T00:00:00Z", "2024-02-29 01:02:03+0530", "2026-08-03T09:00:00", "2026-03-29T02:30:00"]
 ODD += [
@@ -90,13 +96,62 @@ def test_the_quick_path_gives_the_rows_of_the_general_one(seed):
         base = {"a": "p", "meta": {"id": 7}, "at": "2026-08-03T09:00:00", "got": 1785748600000}
         bases, keys = (
             [base | {"type": "x", "k": 1}, base | {"type": "y"}],
-            ["n", "day", "colour", "free", "k", "meta.id"],
+            ["n", "day", "colour", "free", "free", "deep", "deep", "k", "meta.id"],
         )
     texts = [
         json.dumps(bases[0]).encode(),
         *(mutated(rng, rng.choice(bases), keys) for _ in range(rng.choice([20, 600]))),
     ]
     assert judged(source, texts, is_json=True) == judged(source, texts)
+
+
+def spying(parsed):
+    def parse(texts):
+        parsed.extend(texts)
+        return jsonl.parse(texts)
+
+    return parse
+
+
+def with_free(value):
+    return (
+        b'{"a":"p","meta":{"id":7},"at":"2026-08-03T09:00:00","got":1785748600000,"type":"x","k":1,"free":%s}' % value
+    )
+
+
+def test_nested_fields_are_plain_and_stored_in_one_spelling():
+    (source,) = parse_sources({"s.yml": NESTED})
+    values = {
+        b'{"b": [1.0, null], "a": {"c": null}}': '{"a":{},"b":[1,null]}',
+        b'{\n"z": "\\u0022",\n"y": 1e2}': '{"y":100,"z":"\\""}',
+        b'"null"': '"null"',
+        b"null": None,
+    }
+    texts, parsed = [*map(with_free, values), with_free(b'[{"a": 1, "a": 2}]')], []
+    result = Judge(source).judge(texts, range(5), spying(parsed), instant("2026-08-04"), is_json=True)
+    assert result.valid["free__json"].to_pylist() == list(values.values())
+    assert result.rejects["reason"].to_pylist() == ["malformed_record"]
+    assert parsed == texts[4:]
+
+
+@pytest.mark.parametrize("place", [64, 70, 100, 190])
+@pytest.mark.parametrize(
+    "lines",
+    [
+        [with_free(b"1") + b"," + with_free(b"2")],
+        [with_free(b"1") + b" " + with_free(b"2")],
+        [with_free(b"1")[:-10], b'"free":1}'],
+        [with_free(b'"x')[:-1], b'y"}'],
+        [with_free(b"[{}")[:-1], with_free(b"1").replace(b'"x"', b'"undeclared"'), b"{}]}"],
+        [with_free(b"[{}")[:-1], b"{}]}", with_free(b"1") + b"," + with_free(b"2")],
+    ],
+)
+def test_lines_that_are_valid_only_with_their_neighbours_are_quarantined(lines, place):
+    (source,) = parse_sources({"s.yml": NESTED})
+    texts = [with_free(b"0")] * 200
+    texts[place : place + len(lines)] = lines
+    rejected = [line - 1 for line, row in judged(source, texts, is_json=True).items() if "reason" in row]
+    assert sorted(rejected) == list(range(place, place + len(lines)))
 
 
 def test_plain_records_of_many_types_are_never_parsed_in_python_and_the_rest_are():
@@ -109,12 +164,7 @@ def test_plain_records_of_many_types_are_never_parsed_in_python_and_the_rest_are
         json.dumps({"id": "e", "type": kind, "at": "2026-08-03T09:00:00Z", **own}).encode() for kind, own in claims
     ]
     parsed = []
-
-    def parse(some):
-        parsed.extend(some)
-        return jsonl.parse(some)
-
-    Judge(source).judge(texts, range(len(texts)), parse, instant("2026-08-04"), is_json=True)
+    Judge(source).judge(texts, range(len(texts)), spying(parsed), instant("2026-08-04"), is_json=True)
     assert parsed == texts[5:]
     rows = judged(source, texts, is_json=True)
     assert rows == judged(source, texts)

@@ -76,8 +76,11 @@ def _spare_start_up() -> None:
     # Serialisers are compiled when they are used, and no validation reads the defaults in a derived schema.
     mashumaro.config.BaseConfig.lazy_compilation = True
     mashumaro.jsonschema.schema._default = lambda *_, **__: None
+    from dbt_common.behavior_flags import BehaviorFlagRendered
     from dbt_common.clients.jinja import MacroFuzzEnvironment
 
+    # Each flag would search the stack and every module, to name its source in a log that is not kept.
+    BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")
     # Each macro is parsed twice, into a tree that is only read.
     parse, trees = MacroFuzzEnvironment.parse, dict[str, Any]()
     MacroFuzzEnvironment.parse = lambda self, text: trees.get(text) or trees.setdefault(text, parse(self, text))

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
-from countproof.landing.hashing import text_hashes
+from countproof.landing.texts import text_hashes
 from countproof.warehouse.database import Database
 from countproof.warehouse.schema import RAW_PARTS
 from countproof.warehouse.sql import literal
@@ -81,13 +81,16 @@ def _row_hashes(rows: pa.Table, is_fresh: bool) -> Any:
         column = column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
         # An odd multiplier loses no bit, so a change to any one column changes the total.
         salt = np.uint64(xxh3_64_intdigest(name.encode()) | 1)
-        terms = (_numbers(column) + salt) * salt
-        total += terms * column.is_valid().to_numpy(zero_copy_only=False) if column.null_count else terms
+        if column.null_count:
+            filled = np.flatnonzero(column.is_valid().to_numpy(zero_copy_only=False))
+            total[filled] += (_numbers(column.take(filled)) + salt) * salt
+        else:
+            total += (_numbers(column) + salt) * salt
     return _mixed(total)
 
 
 def _numbers(column: pa.Array) -> Any:
-    """64 bits for each value. Those of a null mean nothing."""
+    """64 bits for each value."""
     if pa.types.is_floating(column.type):
         column = pc.add(column, 0.0).view(pa.int64())  # Minus zero becomes zero.
     elif pa.types.is_date(column.type):

@@ -8,11 +8,13 @@ from typing import BinaryIO
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from countproof.landing.hashing import bytes_of
+from countproof.landing.texts import bytes_of, joined
 from countproof.warehouse.database import in_memory
 from countproof.warehouse.sql import literal, quoted
 
-_TYPES = {pa.string(): "varchar", pa.int64(): "bigint", pa.float64(): "double", pa.bool_(): "boolean"}
+#: Asks for a value of any shape, as JSON text.
+JSON = pa.binary()
+_TYPES = {pa.string(): "varchar", pa.int64(): "bigint", pa.float64(): "double", pa.bool_(): "boolean", JSON: "json"}
 
 
 class JsonColumns:
@@ -24,15 +26,17 @@ class JsonColumns:
         self._file = _nameless_file()
 
     def read(self, texts: pa.BinaryArray, schema: pa.Schema) -> pa.Table:
-        """Raises QueryError for all of the texts if one repeats a key, or has an integer past 64 bits."""
+        """Raises QueryError for all if one text is not one value, repeats a key or has an integer past 64 bits."""
+        if (bytes_of(texts) == ord("\n")).any():
+            texts = pc.replace_substring(texts, "\n", " ")
         self._file.seek(0)
-        self._file.write(bytes_of(texts))
+        self._file.write(joined(texts, b"\n", len(texts)).buffers()[2])
         self._file.truncate()
         self._file.flush()
         columns = ", ".join(f"{literal(item.name)}: {literal(_spelt(item.type))}" for item in schema)
         # Its buffers are twice this size, and are quickest where they fit in the processor's cache.
         longest = max(pc.max(pc.binary_length(texts)).as_py() + 1, 131_072)
-        options = f"format = 'unstructured', compression = 'uncompressed', maximum_object_size = {longest}"
+        options = f"format = 'newline_delimited', compression = 'uncompressed', maximum_object_size = {longest}"
         rows = self._database.arrow(
             f"from read_json('/dev/fd/{self._file.fileno()}', {options}, columns = {{{columns}}})"
         )

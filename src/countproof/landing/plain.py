@@ -1,11 +1,11 @@
 """Admits JSON records that need no repair, without making a Python object of any of them.
 
-This only ever accepts. It validates each text against a narrowed form of its event's schema, and DuckDB reads the
-columns. Whatever is in doubt goes on to the general path, which alone gives reasons.
+This only ever accepts. The validator checks each text against `PlainSchema`, and DuckDB reads the columns. Whatever is
+in doubt goes on to the general path, which alone gives reasons.
 """
 
-from collections.abc import Callable, Iterator
-from functools import cached_property
+from collections.abc import Iterator
+from functools import cache, cached_property
 from typing import Any
 
 import msgspec
@@ -14,43 +14,29 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from countproof.contracts.columns import stored_name
-from countproof.contracts.model import Event, Field, Path, Source
-from countproof.contracts.schemas import text_validator
+from countproof.contracts.model import Path, Source
 from countproof.landing.envelope import Router
-from countproof.landing.hashing import each_text
 from countproof.landing.json_columns import JsonColumns
 from countproof.landing.limits import MAX_RECORD_BYTES
 from countproof.landing.paths import value_at
+from countproof.landing.plain_schema import PlainSchema, plain_fields
 from countproof.landing.rows import TimeBounds, identity
 from countproof.landing.values import ARROW_TYPES, Converter
 from countproof.times import TimeFormat
 from countproof.warehouse.database import QueryError
 
-#: The reader pays for every column on every row, so records that have later ones take the general path.
-_MAX_PATHS = 120
-#: If few of a block's first records are plain, the rest are not tried.
-_PROBE = 64
-#: How often a block that the reader refuses is halved.
-_TRIES = 3
-#: How many event types a record is tried on in turn.
-_MAX_TRIED = 8
-_JSON_TYPES = {pa.string(): "string", pa.int64(): "integer", pa.float64(): "number", pa.bool_(): "boolean"}
+#: How often a block that the reader refuses is halved, and the fewest records that are worth it.
+_TRIES, _FEW = 3, 64
 
 
 class PlainReader:
     def __init__(self, source: Source, router: Router) -> None:
         self._source, self._router = source, router
-        self._roles = source.envelope.roles()
-        #: The field that each path is read as. Where versions disagree, the first wins and the others are not plain.
-        self._fields: dict[Path, Field] = {}
-        for item in (item for event in source.events for item in source.fields_of(event)):
-            is_taken = any(other.name == item.name for other in self._fields.values())
-            if item.kind not in ("json", "big_integer") and not is_taken and len(self._fields) < _MAX_PATHS:
-                self._fields.setdefault(item.path, item)
+        self._roles, self._fields = source.envelope.roles(), plain_fields(source)
         self._stored = {column.field for column in source.columns}
         self._identities = source.identities()
         self._either = sorted({path for role in self._roles.values() for path in role.paths} | self._identities)
-        self._plans: dict[tuple[bool, ...], tuple[Callable[[bytes], bool], pa.Schema]] = {}
+        self._schemas: dict[tuple[pa.DataType, ...], PlainSchema] = {}
         self._applies = not any(role.first_of for role in self._roles.values())
 
     @cached_property
@@ -61,91 +47,46 @@ class PlainReader:
         """The rows of the plain records, and the positions of the others."""
         if not len(texts) or not self._applies or pc.max(pc.binary_length(texts)).as_py() > MAX_RECORD_BYTES:
             return [], np.arange(len(texts))
-        is_valid, schema = self._plan(texts[0].as_py())
-        if _passes(is_valid, texts[:_PROBE]).mean() < 0.1:
-            return [], np.arange(len(texts))
-        is_plain = _passes(is_valid, texts)
-        passed = _kept(pa.table({"text": texts}), is_plain)["text"].chunk(0)
-        tables = list(self._tables(passed, np.flatnonzero(is_plain), schema, bounds))
-        is_plain[:] = False
+        tables = list(self._tables(texts, np.arange(len(texts)), self._schema(texts[0].as_py()), bounds))
+        is_plain = np.zeros(len(texts), bool)
         for table in tables:
             is_plain[table["line"].to_numpy()] = True
         return [table.set_column(0, "line", lines.take(table["line"])) for table in tables], np.flatnonzero(~is_plain)
 
     def _tables(
-        self, texts: pa.BinaryArray, positions: Any, schema: pa.Schema, bounds: TimeBounds, tries: int = _TRIES
+        self, texts: pa.BinaryArray, positions: Any, schema: PlainSchema, bounds: TimeBounds, tries: int = _TRIES
     ) -> Iterator[pa.Table]:
-        """The rows of the texts that are read soundly, with their positions in the place of line numbers."""
+        """The rows of the texts that are plain, with their positions in the place of line numbers."""
+        if not (passes := schema.passes(texts)).any():
+            return
+        texts, positions = _kept(pa.table({"text": texts}), passes)["text"].chunk(0), positions[passes]
         try:
-            arrays, is_sound = self._columns(texts, self._json.read(texts, schema), bounds)
-        except (QueryError, pa.ArrowException):
-            if tries and len(texts) > _PROBE:
+            arrays, is_sound = self._columns(texts, self._json.read(texts, schema.columns), bounds)
+        except (QueryError, pa.ArrowException, msgspec.DecodeError, RecursionError):
+            if tries and len(texts) > _FEW:
                 for part in (slice(len(texts) // 2), slice(len(texts) // 2, None)):
                     yield from self._tables(texts[part], positions[part], schema, bounds, tries - 1)
             return
         table = pa.table({"line": positions, "raw": texts.view(pa.string()), **arrays})
         yield _kept(table, is_sound)
 
-    def _plan(self, first: bytes) -> tuple[Callable[[bytes], bool], pa.Schema]:
+    def _schema(self, first: bytes) -> PlainSchema:
         """Ids, versions and times may be strings or integers. A block is read as its first record spells them."""
         try:
             record = msgspec.json.decode(first)
         except (ValueError, RecursionError):
             record = {}
-        is_integer = tuple(type(value_at(record, path)) is int for path in self._either)
-        if is_integer not in self._plans:
-            types = {
-                path: pa.string() if item.kind in ("timestamp", "date") else ARROW_TYPES[item.kind]
-                for path, item in self._fields.items()
-            }
-            types |= {
-                path: pa.int64() if whole else pa.string() for path, whole in zip(self._either, is_integer, strict=True)
-            }
-            branches = [(event.name, self._narrowed(event, types)) for event in self._source.events]
-            holders = {self._source.envelope.properties: None} if self._source.envelope.properties else {}
-            self._plans[is_integer] = (
-                text_validator(self._one_of(branches)).is_valid,
-                pa.schema(_nested({**holders, **types})),
-            )
-        return self._plans[is_integer]
-
-    def _one_of(self, branches: list[tuple[str, Any]]) -> Any:
-        """The schemas of event versions as one. Many are halved by type, so that a record is not tried on each."""
-        names, paths = list(dict.fromkeys(name for name, _ in branches)), self._roles["event_type"].paths
-        if len(names) <= _MAX_TRIED or not paths:
-            return {"anyOf": [schema for _, schema in branches]}
-        first = names[: len(names) // 2]
-        test: Any = {"enum": first}
-        for key in reversed(paths[0]):
-            test = {"properties": {key: test}}
-        then, otherwise = ([item for item in branches if (item[0] in first) is side] for side in (True, False))
-        return {"if": test, "then": self._one_of(then), "else": self._one_of(otherwise)}
-
-    def _narrowed(self, event: Event, types: dict[Path, pa.DataType]) -> Any:
-        extra: dict[Path, dict[str, Any] | None] = {path: {"type": _JSON_TYPES[kind]} for path, kind in types.items()}
-        for path, kind in types.items():
-            if kind == pa.float64():
-                extra[path] = {"type": "number", "minimum": -(2**53), "maximum": 2**53}
-        for item in self._source.fields_of(event):
-            read_as = self._fields.get(item.path)
-            if not read_as or (read_as.name, read_as.kind, read_as.time) != (item.name, item.kind, item.time):
-                extra[item.path] = None
-        for name, claim in (("event_type", event.name), ("schema_version", event.major)):
-            role = self._roles.get(name)
-            if role and role.paths:
-                is_text = name == "schema_version" and types[role.paths[0]] == pa.string()
-                spelt = {"type": "string", "pattern": rf"^{claim}([.-][0-9]+){{0,2}}$"}
-                exact: dict[str, Any] = {"const": claim}
-                extra[role.paths[0]] = spelt if is_text else exact
-            elif role and role.constant != str(claim):
-                return False
-        shape = self._router.shape(event.name, event.major)
-        return shape.narrowed(extra) if shape else False
+        types = tuple(pa.int64() if type(value_at(record, path)) is int else pa.string() for path in self._either)
+        if types not in self._schemas:
+            spelt = dict(zip(self._either, types, strict=True))
+            self._schemas[types] = PlainSchema(self._source, self._router, self._fields, spelt)
+        return self._schemas[types]
 
     def _columns(self, texts: pa.Array, parsed: pa.Table, bounds: TimeBounds) -> tuple[dict[str, pa.Array], Any]:
         size, whole = len(texts), parsed.combine_chunks()
         is_sound = np.ones(size, bool)
 
+        @cache
         def at(path: Path) -> pa.Array:
             column = whole[path[0]].chunk(0)
             return pc.struct_field(column, list(path[1:])) if path[1:] else column
@@ -181,8 +122,12 @@ class PlainReader:
             arrays[name] = instants(role(name), self._roles[name].time)
         for path, item in self._fields.items():
             if item.name in self._stored and (values := at(path)).null_count < size:
-                is_time = item.kind == "timestamp"
-                column = instants(values, item.time) if is_time else values.cast(ARROW_TYPES[item.kind])
+                if item.kind == "json":
+                    column, doubtful = Converter("json", item.schema).from_json(values)
+                    is_sound[doubtful] = False
+                else:
+                    is_time = item.kind == "timestamp"
+                    column = instants(values, item.time) if is_time else values.cast(ARROW_TYPES[item.kind])
                 arrays[stored_name(item.name, item.kind)] = column
         for _, rows, _ in bounds.faults(arrays):
             is_sound &= ~rows
@@ -201,29 +146,9 @@ class PlainReader:
         return versions.cast(pa.int32())
 
 
-def _passes(is_valid: Callable[[bytes], bool], texts: pa.BinaryArray) -> Any:
-    passes: list[bool] = []
-    remaining = each_text(texts)
-    while len(passes) < len(texts):
-        try:
-            passes.extend(map(is_valid, remaining))
-        except (ValueError, RecursionError):
-            passes.append(False)
-    return np.frombuffer(bytearray(passes), bool)
-
-
 def _kept(rows: pa.Table, is_kept: Any) -> pa.Table:
     """As `rows.filter(is_kept)`. Where few are left out, copying the runs between them is three times as quick."""
     if len(gaps := np.flatnonzero(~is_kept).tolist()) > len(rows) // 256:
         return rows.filter(is_kept).combine_chunks()
     runs = zip([-1, *gaps], [*gaps, len(rows)], strict=True)
     return pa.concat_tables(rows[before + 1 : after] for before, after in runs).combine_chunks()
-
-
-def _nested(types: dict[Path, Any]) -> list[tuple[str, pa.DataType]]:
-    """Arrow fields for some paths. A type of None is an object."""
-    fields = []
-    for key in dict.fromkeys(path[0] for path in types):
-        inner = {path[1:]: kind for path, kind in types.items() if path[0] == key and path[1:]}
-        fields.append((key, pa.struct(_nested(inner)) if inner or types[key,] is None else types[key,]))
-    return fields

@@ -12,10 +12,10 @@ import pyarrow as pa
 from countproof.contracts.columns import stored_name
 from countproof.contracts.model import Role, Source
 from countproof.landing.envelope import joined_id
-from countproof.landing.hashing import text_hashes
 from countproof.landing.limits import MAX_RECORD_BYTES
 from countproof.landing.paths import Columns, Record, role_values
 from countproof.landing.shape import REASONS, Shape, Verdict
+from countproof.landing.texts import text_hashes
 from countproof.landing.values import INSTANT, Converter, Unstorable
 
 REJECTS = pa.schema(

@@ -128,7 +128,8 @@ class Shape:
             return False
         name = f"{self.event.major}/{quote(self.event.name, safe='')}"
         parts = [_field_schema(item, node, f"{name}/{self.fields.index(item)}") for item in node.fields]
-        if len(parts) == 1 and added.keys() == {"type"} and parts[0].get("type") == [added["type"]]:
+        types = parts[0].get("type") if len(parts) == 1 else None
+        if types and (not added or [added] == [{"type": name} for name in types]):
             may_be_null = not self._is_needed(node) and not (self._rules and node.path[:-1] == self._ruled_path)
             return _or_null(parts[0]) if may_be_null else parts[0]
         return added | {"allOf": parts} if parts else added

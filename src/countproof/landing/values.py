@@ -14,6 +14,7 @@ import pyarrow.compute as pc
 from countproof.contracts.model import Kind
 from countproof.contracts.schemas import INT64, kind_of, subschemas
 from countproof.landing.limits import MAX_NESTING, is_too_deep
+from countproof.landing.texts import bytes_of, count_byte, each_text, occurrences
 from countproof.times import EPOCH, EPOCH_UNITS, LATEST, MICROSECOND, TimeFormat
 
 INSTANT = pa.timestamp("us", "UTC")
@@ -38,6 +39,7 @@ _LEAP_DAY = r"20(00|04|08|12|16|20|24|28|32|36)-02-29"
 _PLAIN_TIME = rf"^({_DATE}|{_LEAP_DAY})[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{{1,6}})?"
 _ZONE = r"(Z|[+-]([01]\d|2[0-3])(:?[0-5]\d)?)$"
 _MAY_NOT_BE_CANONICAL = re.compile(rb":null|\d(?:\.0|e[+-]?\d+|\d{18})(?:[,}\]]|$)")
+_decode = msgspec.json.Decoder().decode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
 
 
@@ -79,7 +81,9 @@ class Converter:
         if self.kind == "integer":
             return None if float in set(map(type, values)) else pa.array(values, pa.int64())
         if self.kind == "json":
-            return None if self.has_instants else self._plain_json(values, faults)
+            with suppress(RecursionError):
+                texts = [None if value is None else _sorted_json(value) for value in values]
+                return self._canonical_texts(pa.array(texts, pa.binary()), faults)
         if self.kind != "timestamp" or float in (types := set(map(type, values))):
             return None
         written = pa.array(values, pa.int64() if int in types else pa.string())
@@ -92,23 +96,29 @@ class Converter:
         faults |= {position: "invalid_timestamp" for position, at in zip(odd, read, strict=True) if at is None}
         return pc.replace_with_mask(instants, pc.xor(instants.is_valid(), written.is_valid()), pa.array(read, INSTANT))
 
-    def _plain_json(self, values: list[Any], faults: dict[int, str]) -> pa.Array | None:
-        """Most values are canonical as they are encoded. Only the others are converted one at a time."""
-        try:
-            texts: list[Any] = [None if value is None else _sorted_json(value) for value in values]
-        except RecursionError:
-            return None
-        encoded = pa.array(texts, pa.binary())
-        is_odd = pc.match_substring_regex(encoded, _MAY_NOT_BE_CANONICAL.pattern).fill_null(False)
-        is_deep = pc.greater_equal(
-            pc.add(*(pc.count_substring(encoded, opening) for opening in "[{")), MAX_NESTING
-        ).fill_null(False)
-        for position in (odd := np.flatnonzero(pc.or_(is_odd, is_deep)).tolist()):
+    def from_json(self, sent: pa.StringArray) -> tuple[pa.Array, list[int]]:
+        """The column for JSON texts, and the positions of those that repeat a key or that it cannot hold."""
+        texts = pa.array([_sorted_json(_decode(text)) if text else None for text in each_text(sent)], pa.binary())
+        faults: dict[int, str] = {}
+        column = self._canonical_texts(texts, faults)
+        # A repeated key is dropped in parsing, and takes its quotes with it.
+        if count_byte(bytes_of(sent), b'"') == count_byte(bytes_of(texts), b'"'):
+            return column, [*faults]
+        return column, [*faults, *np.flatnonzero(occurrences(sent, b'"') != occurrences(texts, b'"'))]
+
+    def _canonical_texts(self, texts: pa.BinaryArray, faults: dict[int, str]) -> pa.Array:
+        """Most values are canonical once their keys are sorted. Only the others are converted one at a time."""
+        may_change = pc.match_substring_regex(texts, b"" if self.has_instants else _MAY_NOT_BE_CANONICAL.pattern)
+        is_odd = np.asarray(may_change.fill_null(False)) | (occurrences(texts, b"[{") >= MAX_NESTING)
+        converted: list[str | None] = []
+        for position, text in zip(np.flatnonzero(is_odd).tolist(), each_text(texts.filter(is_odd)), strict=True):
             try:
-                texts[position] = self._json(values[position])
+                converted.append(self._json(_decode(text)))
             except Unstorable as fault:
-                texts[position], faults[position] = None, str(fault)
-        return pa.array(texts, pa.string()) if odd else encoded.view(pa.string())
+                converted.append(None)
+                faults[position] = str(fault)
+        column = texts.view(pa.string())
+        return pc.replace_with_mask(column, pa.array(is_odd), pa.array(converted, pa.string())) if converted else column
 
     def plain_instants(self, values: pa.Array) -> pa.Array:
         """The times that Arrow reads exactly as TimeFormat does. The others are null."""

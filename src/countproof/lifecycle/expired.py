@@ -4,19 +4,17 @@ Such a record would start a new entity with no past, whose outcome could count a
 """
 
 from collections.abc import Mapping
-from functools import partial
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
-from xxhash import xxh3_64_intdigest
 
 from countproof.contracts.model import Entity, Source
 from countproof.errors import CountproofError
 from countproof.landing.entries import Screen
-from countproof.landing.hashing import each_text
 from countproof.landing.judge import Judged, Parser
 from countproof.landing.rows import REJECTS, reject
+from countproof.landing.texts import text_hashes
 from countproof.lifecycle.finder import key_columns, keys_in
 from countproof.lifecycle.ledger import Ledger
 from countproof.warehouse.database import Database
@@ -29,8 +27,7 @@ def _seed(ledger: Ledger) -> int:
 
 
 def _hashes(keys: Any, seed: int) -> Any:
-    texts = each_text(keys if isinstance(keys, pa.Array) else keys.combine_chunks())
-    return np.fromiter(map(partial(xxh3_64_intdigest, seed=seed), texts), np.uint64, len(keys))
+    return text_hashes(keys if isinstance(keys, pa.Array) else keys.combine_chunks(), seed)
 
 
 def note_expired(database: Database, workspace: Workspace, source: Source, doomed: str) -> None:

@@ -42,6 +42,7 @@ RECORD_COLUMNS = {
 #: The stored columns that a valid record's `raw` is computed from.
 RAW_PARTS = ("raw_rest", "raw_is_cut")
 _MAX_KEYS = 2
+_ZSTD = " using compression zstd"
 
 
 def statement(module_file: str, name: str) -> str:
@@ -76,7 +77,9 @@ def source_table(source: Source, present: frozenset[str] = frozenset()) -> list[
     """The statements that give a source's table of valid records the columns that it lacks."""
     from countproof.contracts.columns import stored_name
 
-    table, fields = records_table(source.name), field_columns(source)
+    table = records_table(source.name)
+    # Nested values are long and alike, which suits zstd.
+    fields = {name: kind + _ZSTD * name.endswith("_json") for name, kind in field_columns(source).items()}
     if present:
         return [
             f"alter table {table} add column {name} {kind};" for name, kind in fields.items() if name not in present
@@ -85,6 +88,8 @@ def source_table(source: Source, present: frozenset[str] = frozenset()) -> list[
     keys = sorted({stored_name(part.name, "string") for part in parts} & fields.keys())
     columns = RECORD_COLUMNS | fields | _raw_columns(["event_id", *keys[:_MAX_KEYS]])
     columns["event_id"] += " using compression uncompressed"  # Random ids compress slowly, and by little.
+    for name in ("batch_id", "replay_id"):
+        columns[name] += " using compression rle"
     return [f"create or replace table {table} ({', '.join(f'{name} {kind}' for name, kind in columns.items())});"]
 
 
@@ -98,7 +103,7 @@ def _raw_columns(ids: list[str]) -> dict[str, str]:
     for mark, name in reversed(list(enumerate(ids, 1))):
         joined = f"replace({joined}, chr({mark}), coalesce({name}, ''))"
     raw = f"varchar generated always as (case when {is_cut} then {joined} else {rest} end)"
-    return {"raw": raw, rest: "varchar using compression zstd", is_cut: "boolean"}
+    return {"raw": raw, rest: "varchar" + _ZSTD, is_cut: "boolean"}
 
 
 def without_ids(ids: list[str]) -> str:

@@ -17,12 +17,13 @@ from countproof.landing.formats.cells import needs_decimal_setting
 from countproof.landing.formats.header import find_header
 from countproof.landing.formats.matching import matcher
 from countproof.landing.formats.quoting import Quoting
-from countproof.landing.formats.streams import count_byte, peeked, whole_lines
+from countproof.landing.formats.streams import peeked, whole_lines
 from countproof.landing.formats.table import Table
 from countproof.landing.judge import Parser
 from countproof.landing.limits import MAX_LINES_ABOVE_HEADER, MAX_RECORD_BYTES
 from countproof.landing.paths import Record
 from countproof.landing.shape import Verdict
+from countproof.landing.texts import count_byte
 from countproof.times import microseconds
 
 #: How many of a file's first rows are looked at for a decimal comma.

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from countproof.contracts.model import Source
 from countproof.landing.formats import BLOCK_BYTES, Block, Layout, Unreadable, jsonl
-from countproof.landing.formats.streams import peeked, positions
+from countproof.landing.formats.streams import peeked
 from countproof.landing.judge import Parser
 from countproof.landing.limits import MAX_RECORD_BYTES
+from countproof.landing.texts import positions
 
 _BETWEEN = b" \t\r\n,[]"
 #: One of the first two lines is a whole object.

@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from countproof.contracts.model import Source
 from countproof.landing.formats import MALFORMED, Block, Layout
-from countproof.landing.formats.streams import count_byte, positions, whole_lines
+from countproof.landing.formats.streams import whole_lines
 from countproof.landing.judge import Parser
 from countproof.landing.paths import Record
 from countproof.landing.shape import Verdict
+from countproof.landing.texts import count_byte, positions
 
 _decode = msgspec.json.Decoder(dict).decode
 _encode = msgspec.json.Encoder().encode

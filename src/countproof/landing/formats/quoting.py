@@ -5,8 +5,8 @@ from collections.abc import Callable
 
 import numpy as np
 
-from countproof.landing.formats.streams import positions
 from countproof.landing.limits import MAX_RECORD_BYTES
+from countproof.landing.texts import positions
 
 
 class Quoting:

@@ -10,7 +10,6 @@ from functools import partial
 from itertools import chain
 from typing import Any, BinaryIO, cast
 
-import numpy as np
 import pyarrow as pa
 
 from countproof.landing.formats import BLOCK_BYTES, Unreadable, WrongEncoding
@@ -133,13 +132,3 @@ def whole_lines(stream: BinaryIO, newline: bytes = b"\n") -> Iterator[bytes]:
             begun = data[end:]
     if begun:
         yield begun + newline
-
-
-def count_byte(data: bytes, byte: bytes) -> int:
-    """As `data.count(byte)`, several times faster."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == byte[0]))
-
-
-def positions(data: bytes, byte: bytes) -> Any:
-    """Where a byte occurs, as an array."""
-    return np.flatnonzero(np.frombuffer(data, np.uint8) == byte[0])
