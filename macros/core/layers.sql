@@ -49,7 +49,7 @@
     {% set added, memory = run_query(
         "select coalesce(sum(records), 0), parse_formatted_bytes(current_setting('memory_limit')) from facts.batches where batch_id > " ~ countproof.since()
     )[0] %}
-    {% set count = added | int // (env_var('COUNTPROOF_SLICE_RECORDS', memory | int // 600) | int) + 1 %}
+    {% set count = added | int // (env_var('COUNTPROOF_SLICE_RECORDS', memory | int // 1000) | int) + 1 %}
     {% set slices = [] %}
     {% for index in range(count) %}
         {% do slices.append(marker.sub('hash(\\1) % ' ~ count ~ ' = ' ~ index, sql) if count > 1 else sql) %}

@@ -77,7 +77,7 @@ summaries as (
         min(case when _is_terminal and _without_manual_replays then _position end) as _finished_without_manual_replays,
         max(case when _step < 1023 and _without_manual_replays then _position end) as _latest_without_manual_replays,
         min(case when _step = 0 and _without_manual_replays then _position end) as _created_without_manual_replays,
-        array_agg(case when _step < 1023 and _without_manual_replays then _position end) filter (where _step < 1023 and _without_manual_replays) as _positions_without_manual_replays,
+        array_agg(case when _step < 1023 and _without_manual_replays then _position end) as _positions_without_manual_replays,
         max(case when _step < 1023 then _position end) as _latest
     from flagged
     group by mission_id

@@ -3,7 +3,18 @@
 -- is a category. It is what null rates, the use of deprecated fields and drift are measured from.
 {{ config(materialized='layered') }}
 
-with counted as (
+-- Nested values are only counted, so they are not read from missions_events, which would parse them.
+with events as (
+    select records.*
+    from {{ ref('missions_records') }} as records
+    join {{ ref('admissions') }} as admissions
+        on admissions.batch_id = records.batch_id and admissions.replay_id = records.replay_id
+    anti join {{ ref('missions_repeats') }} as repeats
+        on repeats.batch_id = records.batch_id and repeats.line = records.line
+    where admissions.status = 'landed'
+),
+
+counted as (
     select
         batch_id,
         {{ countproof.day_of('occurred_at') }} as _day,
@@ -32,7 +43,7 @@ with counted as (
         count(case when duration_ms > 0 then 1 end) as _duration_ms_positive,
         sum(ln(case when duration_ms > 0 then duration_ms end)) as _duration_ms_log_sum,
         count(*) as _records
-    from {{ ref('missions_events') }}
+    from events
     where batch_id > {{ countproof.since() }}
     group by all
 ),

@@ -96,6 +96,8 @@ def _run(workspace: Workspace, dbt: Dbt, plan: Plan, full_refresh: bool) -> tupl
         with workspace.progress.task("Building models", len(wanted)) as advance:
             models = dbt.invoke(arguments, plan.since, advance) if wanted else []
             dbt.require_success(models)
+        if not plan.since:  # What DuckDB has cached of a whole build is not worth the memory that the tests need.
+            dbt.release()
         with workspace.progress.task("Testing models") as advance:
             tests = dbt.test(plan.since, advance)
     except CountproofError:

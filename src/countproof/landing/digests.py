@@ -15,16 +15,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from xxhash import xxh3_64_intdigest
 
-from countproof.landing.texts import text_hashes
+from countproof.landing.texts import bytes_of, text_hashes
 from countproof.warehouse.database import Database
 from countproof.warehouse.schema import RAW_PARTS
 from countproof.warehouse.sql import literal
 
 #: Rows hashed at a time, and rows fetched at a time.
-_STRIDE = 16_384
+_STRIDE = 32_768
 _PIECE = 262_144
-#: Texts shorter than this on average are likely to repeat, so each distinct one is hashed once.
-_SHORT_BYTES = 32
+#: Texts shorter than this on average are likely to repeat. Unless they are few, each distinct one is hashed once.
+_SHORT_BYTES, _FEW = 32, 256
 
 
 def _wrapped(number: int) -> int:
@@ -90,18 +90,18 @@ def _row_hashes(rows: pa.Table, is_fresh: bool) -> Any:
 
 
 def _numbers(column: pa.Array) -> Any:
-    """64 bits for each value."""
+    """64 bits for each value of a column that has no null."""
     if pa.types.is_floating(column.type):
-        column = pc.add(column, 0.0).view(pa.int64())  # Minus zero becomes zero.
+        column = pc.add(column, 0.0)  # Minus zero becomes zero.
     elif pa.types.is_date(column.type):
         column = column.cast(pa.int32())
     elif not pa.types.is_primitive(column.type):
-        column = (column.cast(pa.string()) if pa.types.is_decimal(column.type) else column).cast(pa.binary())
-        if column.nbytes > _SHORT_BYTES * len(column):
+        column = column if column.type in (pa.string(), pa.binary()) else column.cast(pa.string())
+        if len(column) < _FEW or len(bytes_of(column)) > _SHORT_BYTES * len(column):
             return text_hashes(column)
         encoded = column.dictionary_encode()
-        column = pa.array(text_hashes(encoded.dictionary).view(np.int64)).take(encoded.indices)
-    column = column.cast(pa.int64())
+        return text_hashes(encoded.dictionary)[encoded.indices.to_numpy()]
+    column = column if column.type.bit_width == 64 else column.cast(pa.int64())
     return np.frombuffer(column.buffers()[1], np.uint64, len(column), column.offset * 8)
 
 

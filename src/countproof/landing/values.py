@@ -30,6 +30,8 @@ ARROW_TYPES: dict[Kind, pa.DataType] = {
 }
 
 _EXACT_FLOAT = 2**53
+#: Fewer times than this are read sooner than a pattern for them is compiled.
+_FEW = 32
 # Only real dates match, since one that Arrow refuses would cost the whole column. They are in the years for which
 # Arrow and Python are sure to agree on every zone's rules.
 _DATE = (
@@ -84,7 +86,7 @@ class Converter:
             with suppress(RecursionError):
                 texts = [None if value is None else _sorted_json(value) for value in values]
                 return self._canonical_texts(pa.array(texts, pa.binary()), faults)
-        if self.kind != "timestamp" or float in (types := set(map(type, values))):
+        if self.kind != "timestamp" or len(values) < _FEW or float in (types := set(map(type, values))):
             return None
         written = pa.array(values, pa.int64() if int in types else pa.string())
         instants = self.plain_instants(written)

@@ -69,7 +69,7 @@ def judging(clerk: Clerk, workers: int) -> Iterator[Submit]:
 
 def in_flight(workers: int) -> int:
     """How many blocks may be waited for at once: enough to keep the workers busy while rows are stored."""
-    return 3 * workers
+    return 2 * workers
 
 
 def _put(slot: mmap.mmap, value: Any) -> Any:

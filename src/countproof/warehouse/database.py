@@ -30,7 +30,7 @@ GIVEN = "_countproof_rows"
 
 _SIZE = r"^\d+(\.\d+)? ?[MG]i?B$"
 _LOCK_WAIT_S = 5
-_CACHE_BYTES = 64 * 1024 * 1024
+_CACHE_BYTES = 16 * 1024 * 1024
 
 
 class QueryError(CountproofError):
