@@ -4,13 +4,15 @@ import copy
 import json
 import random
 
+import pyarrow as pa
 import pytest
 from harness import ROOT, event
 
 from countproof.contracts.load import load_sources, parse_sources
 from countproof.landing.formats import jsonl
 from countproof.landing.judge import Judge
-from countproof.times import instant
+from countproof.landing.values import Converter
+from countproof.times import TimeFormat, instant
 
 NESTED = b"""
 source: s
@@ -105,6 +107,22 @@ def test_the_quick_path_gives_the_rows_of_the_general_one(seed):
     assert judged(source, texts, is_json=True) == judged(source, texts)
 
 
+def test_times_read_by_the_column_are_those_read_one_at_a_time():
+    rng, format = random.Random(0), TimeFormat(timezone="Europe/Amsterdam")
+    parts = (
+        ["1970-01-01", "1971-01-01", "2024-02-29", "2025-02-29", "2025-10-26", "2026 -08-03", "2036-12-31"],
+        "T t",
+        ["00:00:00", "02:30:00", "23:59:59", "23:59:60"],
+        ["", ".5", ".000000999", ".9999999", ".1234567891"],
+        ["", "Z", " UTC", "UTC", "+05:30", " +0530", " -01", "  -01", " Z"],
+    )
+    texts = ["".join(map(rng.choice, parts)) for _ in range(3000)]
+    converter = Converter("timestamp", time=format)
+    assert converter.column(texts)[0].cast("int64").to_pylist() == list(map(format.read, texts))
+    common = ["2026-08-03T09:00:00.123456789Z", "2026-08-03 09:00:00 UTC", "2026-08-03 09:00:00 -0500"]
+    assert converter.plain_instants(pa.array(common)).null_count == 0
+
+
 def spying(parsed):
     def parse(texts):
         parsed.extend(texts)
@@ -155,7 +173,11 @@ def test_lines_that_are_valid_only_with_their_neighbours_are_quarantined(lines, 
 
 
 def test_plain_records_of_many_types_are_never_parsed_in_python_and_the_rest_are():
-    events = {f"t{n}": {"properties": {f"own{n}": {"type": "integer", "maximum": n}}} for n in range(200)}
+    # With three fields each, the last types have more than the reader is asked for.
+    events = {
+        f"t{n}": {"properties": {f"{name}{n}": {"type": "integer", "maximum": n} for name in ("own", "b", "c")}}
+        for n in range(200)
+    }
     envelope = {"event_id": "id", "event_type": "type", "occurred_at": "at"}
     (source,) = parse_sources({"s.yml": json.dumps({"source": "s", "envelope": envelope, "events": events}).encode()})
     claims = [(f"t{n}", {f"own{n}": n}) for n in (0, 7, 99, 100)] + [("t199", {})]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -41,20 +42,24 @@ class Router:
 
     def route(self, record: Record) -> Shape | Verdict:
         """A record's shape, or the reason why it has none."""
-        type_path, event_type = role_values(record, self.roles["event_type"])[0]
-        version_path, version = self._part(record, "schema_version")
+        event_type, version = self._value(record, "event_type"), self._value(record, "schema_version")
         if shape := self.shape(event_type, version):
             return shape
+        type_path = role_values(record, self.roles["event_type"])[0][0]
         if type(event_type) is not str:
             return "missing_field" if event_type is None else "wrong_type", type_path
         if event_type.strip() not in self._events:
             return "unknown_event_type", type_path
+        version_path = role_values(record, self.roles["schema_version"])[0][0]
         if version is None:
             return "missing_field", version_path
         return "unknown_version" if type(version) is str or _is_whole(version) else "wrong_type", version_path
 
-    def _part(self, record: Record, name: str) -> tuple[str, Any]:
-        return role_values(record, self.roles[name])[0] if name in self.roles else ("", None)
+    def _value(self, record: Record, name: str) -> Any:
+        role = self.roles.get(name)
+        if role and len(role.paths) == 1:
+            return value_at(record, role.paths[0])
+        return role and role_values(record, role)[0][1]
 
     def faults(self, record: Record, shape: Shape) -> Iterator[Verdict]:
         """Roles that are missing or of the wrong type, and ids and keys that are empty."""
@@ -91,15 +96,15 @@ class Router:
 
     def legible(self, record: Record) -> Record:
         """What can still be read of an invalid record's envelope."""
-        event_type, producer = self._part(record, "event_type")[1], self._part(record, "producer")[1]
+        event_type, producer = self._value(record, "event_type"), self._value(record, "producer")
         ids = [value for _, value in role_values(record, self.roles["event_id"])]
         has_id = all(type(value) in (str, int) for value in ids)
         return {
             "event_id": joined_id([str(value).strip() for value in ids]) if has_id else None,
             "event_type": event_type.strip() if type(event_type) is str else None,
-            "schema_version": _major(self._part(record, "schema_version")[1]),
+            "schema_version": _major(self._value(record, "schema_version")),
             "producer": str(producer) if type(producer) in (str, int) else None,
-            "occurred_at": self.roles["occurred_at"].time.read(self._part(record, "occurred_at")[1]),
+            "occurred_at": self.roles["occurred_at"].time.read(self._value(record, "occurred_at")),
         }
 
 
@@ -119,6 +124,11 @@ def _is_whole(value: Any) -> bool:
 
 
 def _major(version: Any) -> int | None:
+    return _major_of(version) if type(version) is str or _is_whole(version) else None
+
+
+@lru_cache(64, typed=True)
+def _major_of(version: str | float) -> int | None:
     with suppress(Unstorable):
-        return major_version(_TEXT.one(version)) if type(version) is str or _is_whole(version) else None
+        return major_version(_TEXT.one(version))
     return None

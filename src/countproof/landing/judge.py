@@ -7,7 +7,7 @@ from datetime import datetime
 from functools import cached_property
 from itertools import compress
 from operator import not_
-from typing import Any
+from typing import Any, NamedTuple
 
 import pyarrow as pa
 
@@ -90,6 +90,23 @@ def _parsed(texts: list[bytes], parse: Parser) -> list[Any]:
     return [parse([text])[0] if len(text) <= MAX_RECORD_BYTES else ("record_too_large", None) for text in texts]
 
 
+def _at(items: list[Any], positions: list[int]) -> list[Any]:
+    return list(map(items.__getitem__, positions))
+
+
+class _Group(NamedTuple):
+    """Records of one shape. Once they are repaired, each has its repairs and its unknown fields, or None."""
+
+    texts: list[bytes]
+    lines: list[int]
+    records: list[Record]
+    repairs: Sequence[str | None] = ()
+    unknown: Sequence[Record | None] = ()
+
+    def where(self, mask: list[bool]) -> "_Group":
+        return _Group._make(list(compress(items, mask)) for items in self)
+
+
 class _Sitting:
     """One call's verdicts so far."""
 
@@ -109,9 +126,13 @@ class _Sitting:
 
         others: list[int] = []
         for shape, positions in self._by_shape(records):
-            others += self._admit_plain(shape, positions, texts, lines, records) if shape else positions
-        if others:
-            self._repair_and_admit([(texts[position], lines[position], records[position]) for position in others])
+            if shape:
+                passes = self._admit(shape, _Group(*(_at(items, positions) for items in (texts, lines, records))))
+                others += compress(positions, map(not_, passes))
+            else:
+                others += positions
+        for shape, group in self._repaired(*(_at(items, others) for items in (texts, lines, records))).items():
+            self._decide(shape, group.where(list(map(not_, self._admit(shape, group)))))
 
     def _by_shape(self, records: list[Record]) -> Iterator[tuple[Shape | None, list[int]]]:
         columns, roles = Columns(records), self.router.roles
@@ -127,44 +148,51 @@ class _Sitting:
             shape = self.router.shape(event_type, version)
             yield shape if shape and shape.event.name == event_type else None, positions
 
-    def _admit_plain(
-        self, shape: Shape, positions: list[int], texts: list[bytes], lines: list[int], records: list[Record]
-    ) -> list[int]:
-        """Admit the records that are valid as they stand, and give the positions of the rest."""
-        group = list(map(records.__getitem__, positions))
-        passes = list(map(shape.is_valid, group))
+    def _admit(self, shape: Shape, group: _Group) -> list[bool]:
+        """Admit the records that are surely valid, and say which those are."""
+        passes = list(map(shape.is_valid, group.records))
         if not any(passes):
-            return positions
+            return passes
         if shape.event.rules:
-            passes = [ok and shape.broken_rule(record) is None for ok, record in zip(passes, group, strict=True)]
-        columns = Columns(group)
+            passes = [
+                ok and shape.broken_rule(record) is None for ok, record in zip(passes, group.records, strict=True)
+            ]
+        columns = Columns(group.records)
         for suspect in self.router.suspects(columns, shape):
             passes[suspect] = False
-        others = []
-        if not all(passes):
-            others = list(compress(positions, map(not_, passes)))
-            positions, columns = list(compress(positions, passes)), Columns(list(compress(group, passes)))
-        self._rows(shape).add(list(map(texts.__getitem__, positions)), list(map(lines.__getitem__, positions)), columns)
-        return others
+        if all(passes):
+            self._add(shape, group, columns)
+        else:
+            self._add(shape, group.where(passes))
+        return passes
 
-    def _repair_and_admit(self, others: list[tuple[bytes, int, Record]]) -> None:
-        admitted: dict[Shape, list[tuple[Any, ...]]] = defaultdict(list)
-        for text, line, record in others:
+    def _repaired(self, texts: list[bytes], lines: list[int], records: list[Record]) -> dict[Shape, _Group]:
+        """Repair the records that have a shape, and reject the others."""
+        found: dict[Shape, list[tuple[Any, ...]]] = defaultdict(list)
+        for text, line, record in zip(texts, lines, records, strict=True):
             route = self.router.route(record)
             if text.count(b"{") + text.count(b"[") > MAX_NESTING and is_too_deep(record):
                 route = "record_too_large", None
             if isinstance(route, Shape):
                 repairs, unknown = route.repair(record)
-                if (verdict := self._verdict(route, record)) is None:
-                    admitted[route].append((text, line, record, ",".join(repairs) or None, unknown or None))
-                    continue
-                legible = self.router.legible(record) | {"schema_version": route.event.major}
-                self.rejects.append(reject(line, text, verdict, legible))
+                found[route].append((text, line, record, ",".join(repairs) or None, unknown or None))
             else:
                 self.rejects.append(reject(line, text, route, self.router.legible(record)))
-        for shape, found in admitted.items():
-            texts, lines, records, repaired, retained = map(list, zip(*found, strict=True))
-            self._rows(shape).add(texts, lines, Columns(records), repaired, retained)
+        return {shape: _Group(*map(list, zip(*rows, strict=True))) for shape, rows in found.items()}
+
+    def _decide(self, shape: Shape, group: _Group) -> None:
+        """Judge repaired records one at a time."""
+        verdicts = [self._verdict(shape, record) for record in group.records]
+        for text, line, record, verdict in zip(group.texts, group.lines, group.records, verdicts, strict=True):
+            if verdict:
+                legible = self.router.legible(record) | {"schema_version": shape.event.major}
+                self.rejects.append(reject(line, text, verdict, legible))
+        self._add(shape, group.where(list(map(not_, verdicts))))
+
+    def _add(self, shape: Shape, group: _Group, columns: Columns | None = None) -> None:
+        if group.records:
+            columns = columns or Columns(group.records)
+            self._rows(shape).add(group.texts, group.lines, columns, group.repairs, group.unknown)
 
     def _verdict(self, shape: Shape, record: Record) -> Verdict | None:
         faults = list(self.router.faults(record, shape))

@@ -1,6 +1,6 @@
 """Collects the records that pass one event version's schema, and turns them into rows for the facts."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
 from operator import is_not
@@ -119,11 +119,11 @@ class Rows:
         texts: list[bytes],
         lines: list[int],
         columns: Columns,
-        repairs: list[Any] | None = None,
-        unknown: list[Any] | None = None,
+        repairs: Sequence[str | None],
+        unknown: Sequence[Record | None],
     ) -> None:
-        self._repairs |= {row: item for row, item in enumerate(repairs or (), len(self._texts)) if item}
-        self._unknown |= {row: item for row, item in enumerate(unknown or (), len(self._texts)) if item}
+        self._repairs |= {row: item for row, item in enumerate(repairs, len(self._texts)) if item}
+        self._unknown |= {row: item for row, item in enumerate(unknown, len(self._texts)) if item}
         self._texts += texts
         self._lines += lines
         for slot in self._slots.values():

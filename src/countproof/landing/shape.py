@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 from urllib.parse import quote
 
@@ -44,7 +45,7 @@ class _Node:
     enum: frozenset[str] | None = None
     maps_to_other: bool = False
 
-    @property
+    @cached_property
     def is_holder(self) -> bool:
         """An object that is there only to hold declared things, so anything else in it is an unknown field."""
         return not (self.fields or self.is_role or self.is_inside_field)

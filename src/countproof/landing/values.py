@@ -35,11 +35,12 @@ _FEW = 32
 # Only real dates match, since one that Arrow refuses would cost the whole column. They are in the years for which
 # Arrow and Python are sure to agree on every zone's rules.
 _DATE = (
-    r"(19[7-9]\d|20[0-2]\d|203[0-6])-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
+    r"(197[1-9]|19[89]\d|20[0-2]\d|203[0-6])"
+    r"-((0[1-9]|1[0-2])-(0[1-9]|1\d|2[0-8])|(0[13-9]|1[0-2])-(29|30)|(0[13578]|1[02])-31)"
 )
 _LEAP_DAY = r"20(00|04|08|12|16|20|24|28|32|36)-02-29"
-_PLAIN_TIME = rf"^({_DATE}|{_LEAP_DAY})[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{{1,6}})?"
-_ZONE = r"(Z|[+-]([01]\d|2[0-3])(:?[0-5]\d)?)$"
+_PLAIN_TIME = rf"^({_DATE}|{_LEAP_DAY})[T ]([01]\d|2[0-3]):[0-5]\d:[0-5]\d(\.\d{{1,9}})?"
+_ZONE = r"(Z| UTC| ?[+-]([01]\d|2[0-3])(:?[0-5]\d)?)$"
 _MAY_NOT_BE_CANONICAL = re.compile(rb":null|\d(?:\.0|e[+-]?\d+|\d{18})(?:[,}\]]|$)")
 _decode = msgspec.json.Decoder().decode
 _sorted_json = msgspec.json.Encoder(order="sorted").encode
@@ -130,9 +131,9 @@ class Converter:
             return pc.multiply(pc.if_else(is_plain, values, None), unit).cast(INSTANT)
         if values.type != pa.string() or self.time.pattern:
             return pa.nulls(len(values), INSTANT)
-        instants = _matching(values, _PLAIN_TIME + _ZONE).cast(INSTANT)
+        instants = _cast(_unspaced(_matching(values, _PLAIN_TIME + _ZONE)), "UTC")
         if self.time.timezone and instants.null_count > values.null_count:
-            local = _matching(values, _PLAIN_TIME + "$").cast(pa.timestamp("us"))
+            local = _cast(_matching(values, _PLAIN_TIME + "$"), None)
             early, late = (
                 pc.assume_timezone(local, self.time.timezone, ambiguous=side, nonexistent=side)
                 for side in ("earliest", "latest")
@@ -181,6 +182,18 @@ class Converter:
 def _matching(texts: pa.Array, pattern: str) -> pa.Array:
     matches = pc.match_substring_regex(texts, pattern)
     return texts if matches.true_count == len(texts) else pc.if_else(matches, texts, None)
+
+
+def _unspaced(times: pa.Array) -> pa.Array:
+    """Arrow takes no space before a zone."""
+    for spelt, plain in ((" UTC", "Z"), (" +", "+"), (" -", "-")) if count_byte(bytes_of(times), b" ") else ():
+        times = pc.replace_substring(times, spelt, plain)
+    return times
+
+
+def _cast(times: pa.Array, zone: str | None) -> pa.Array:
+    """Digits past the microsecond are cut off."""
+    return times.cast(pa.timestamp("ns", zone)).cast(pa.timestamp("us", zone), safe=False)
 
 
 def _whole(value: Any, bound: int | None = None) -> int:
