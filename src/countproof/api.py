@@ -77,7 +77,8 @@ def metric(
         CountproofError: Nothing is published, or the release has no such metric.
     """
     from countproof.documents import suggestion
-    from countproof.warehouse.database import connect, open_published
+    from countproof.warehouse.database import connect
+    from countproof.warehouse.opening import open_published
     from countproof.warehouse.sql import quoted
 
     file = None if isinstance(project_dir, Workspace) else Path(project_dir).expanduser()

@@ -5,12 +5,13 @@ import os
 import re
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
 from countproof.errors import CountproofError
+from countproof.progress import Advance
 
 Message = dict[str, Any]
 
@@ -31,7 +32,7 @@ class Process:
         with suppress(BrokenPipeError):  # The reply will be missing, and that is reported.
             print(json.dumps(request), file=self._process.stdin, flush=True)
 
-    def receive(self, advance: Callable[[int], None] | None = None) -> Message:
+    def receive(self, advance: Advance | None = None) -> Message:
         for line in self._process.stdout or ():
             message: Message = json.loads(line)
             if "progress" not in message:

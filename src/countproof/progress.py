@@ -3,9 +3,12 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+#: Is told how much more of a task is done.
+Advance = Callable[[int], None]
+
 
 class Progress:
     @contextmanager
-    def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, label: str, total: int | None = None) -> Iterator[Advance]:
         """Announce a piece of work, and give the function that moves it on by some amount of its total."""
         yield lambda amount: None

@@ -10,6 +10,7 @@ from typing import Any, TypeVar, cast
 
 from countproof.errors import CountproofError
 from countproof.process import Process, started
+from countproof.progress import Advance
 from countproof.targets import Target, chosen_target
 from countproof.workspace import Workspace, private_folder
 
@@ -28,9 +29,7 @@ class Spark:
     def __init__(self, process: Process, target: Target) -> None:
         self.process, self.target = process, target
 
-    def call(
-        self, function: Callable[..., Result], *arguments: Any, advance: Callable[[int], None] | None = None
-    ) -> Result:
+    def call(self, function: Callable[..., Result], *arguments: Any, advance: Advance | None = None) -> Result:
         """Run `function(session, advance, *arguments)` in the driver's process."""
         self.process.send({"call": packed((function, arguments))})
         reply = self.process.receive(advance)

@@ -5,7 +5,7 @@ import sys
 from corrections.support import decide
 from harness import bare_site, event, mission
 
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 

@@ -10,7 +10,7 @@ from countproof.contracts.load import parse_sources
 from countproof.documents import read_document
 from countproof.drafting.draft import draft_contract
 from countproof.landing.land import land
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 START = datetime(2024, 3, 1, 9, tzinfo=UTC)

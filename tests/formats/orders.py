@@ -15,7 +15,7 @@ from countproof.landing.files import deliver
 from countproof.landing.formats import format_named
 from countproof.landing.judge import Judge
 from countproof.landing.land import land
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 NOW = datetime(2026, 8, 4, tzinfo=UTC)

@@ -13,7 +13,7 @@ from lifecycle.search import places_with
 
 from countproof.errors import CountproofError
 from countproof.lifecycle.pending import finish_pending
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 MARKER = "zq7xk41marker"

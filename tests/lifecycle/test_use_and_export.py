@@ -13,7 +13,7 @@ from countproof.build.dbt import start_dbt
 from countproof.build.plan import last_build
 from countproof.errors import DefinitionError
 from countproof.lifecycle.use import require_allowed_uses, require_impersonal
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 USE = "operations-reporting"

@@ -6,8 +6,8 @@ import pytest
 from harness import event, mission
 from report.reading import MARKUP, report
 
-from countproof.warehouse.database import open_warehouse
 from countproof.warehouse.decisions import decide
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 CARELESS_CHECKS = """

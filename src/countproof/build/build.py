@@ -8,9 +8,10 @@ from countproof.build.on_spark import build_on_spark, rebuild_own_on_spark
 from countproof.build.plan import Plan, definition_files, definitions, last_build, plan_build
 from countproof.contracts.model import digest
 from countproof.errors import CountproofError
-from countproof.warehouse.database import Database, open_warehouse, record_step
+from countproof.warehouse.database import Database, record_step
 from countproof.warehouse.decisions import last_batch_id
 from countproof.warehouse.engine import prepare_sources
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.warehouse.sql import quoted
 from countproof.warehouse.storage import storage_of
@@ -110,7 +111,7 @@ def _run(workspace: Workspace, dbt: Dbt, plan: Plan, full_refresh: bool) -> tupl
 def _is_due(node: Node, plan: Plan) -> bool:
     """Under the same definitions our views and the seeds are as they were. With no new facts, so are our tables."""
     if node.is_ours:
-        return node.materialized in ("layered", "table") and (plan.through > plan.since or not plan.since)
+        return node.materialized in ("layered", "table") and plan.adds_layer
     return not node.path.startswith("seeds/")
 
 

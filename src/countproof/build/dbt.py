@@ -1,7 +1,7 @@
 """Starts the dbt process for a workspace, and sends it commands."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +10,7 @@ from typing import Any
 from countproof.build.generate import refresh_project
 from countproof.errors import CountproofError
 from countproof.process import Message, Process, started
+from countproof.progress import Advance
 from countproof.targets import Target, duckdb_target, read_yaml
 from countproof.warehouse.database import engine_settings, without_values
 from countproof.workspace import Workspace, private_folder, write_file
@@ -88,7 +89,7 @@ class Dbt:
         return [Node(**node) for node in self._receive()["nodes"]]
 
     def invoke(
-        self, arguments: Sequence[str], since: int, advance: Callable[[int], None] | None = None, **variables: str
+        self, arguments: Sequence[str], since: int, advance: Advance | None = None, **variables: str
     ) -> list[NodeResult]:
         """Run a dbt command. Layered models and scoped tests start after the batch `since`."""
         if not self.nodes:
@@ -98,7 +99,7 @@ class Dbt:
         results = (NodeResult(**result) for result in self._receive(advance)["results"])
         return [result for result in results if not result.id.startswith(("operation.", "exposure."))]
 
-    def test(self, since: int, advance: Callable[[int], None]) -> list[NodeResult]:
+    def test(self, since: int, advance: Advance) -> list[NodeResult]:
         arguments = ["test", "--exclude", "test_type:unit", "--no-populate-cache"]
         return self.invoke(arguments, since, advance) if self.has_tests else []
 
@@ -118,7 +119,7 @@ class Dbt:
         self._process.send({"arguments": ["close"]})
         self._receive()
 
-    def _receive(self, advance: Callable[[int], None] | None = None) -> Message:
+    def _receive(self, advance: Advance | None = None) -> Message:
         if "error" in (message := self._process.receive(advance)):
             raise CountproofError(f"dbt could not run: {without_values(message['error']).strip()}")
         return message

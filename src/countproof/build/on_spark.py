@@ -1,38 +1,34 @@
-"""A build on Spark: dbt-spark runs the models and their tests, and the warehouse file is given a view of each table.
-
-Spark's catalogue lasts for one command, and is filled from `facts.parts` before each build.
-"""
+"""A build on Spark: dbt-spark runs the models and their tests, and the warehouse file gets a view of each table."""
 
 import uuid
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-import pyarrow as pa
 import sqlglot
 
 from countproof.build.dbt import Dbt, Node, NodeResult
 from countproof.build.plan import Plan
 from countproof.build.portable import require_portable
+from countproof.build.spark_catalogue import Given, describe, fill_catalogue
 from countproof.errors import CountproofError
 from countproof.spark import spark
-from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.database import Database
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.parquet import Part
 from countproof.warehouse.records import arrow_schema
 from countproof.warehouse.sql import quoted
-from countproof.warehouse.storage import Storage, Table, batch_of, drop_table, new_part, put_table, stored_tables, sweep
+from countproof.warehouse.storage import (
+    Storage,
+    Table,
+    batch_of,
+    drop_table,
+    part_name,
+    put_table,
+    stored_tables,
+    sweep,
+)
 from countproof.workspace import Workspace
-
-Advance = Callable[[int], None]
-
-
-@dataclass
-class _Given:
-    """A table for Spark's catalogue."""
-
-    table: Table
-    #: For the facts and seeds, whose columns DuckDB defines.
-    columns: pa.Schema | None = None
 
 
 def require_buildable(workspace: Workspace, nodes: Sequence[Node]) -> None:
@@ -49,12 +45,11 @@ def build_on_spark(
     seeds = [node for node in local.nodes if node.kind == "seed"]
     if not plan.has_views or any(not node.path.startswith("seeds/") for node in seeds):
         _run_locally(local, ["seed"])
-    is_due = plan.through > plan.since or not plan.since
     arguments = ["run", *["--full-refresh"] * full_refresh]
     if plan.has_views:
         due = (node for node in local.nodes if node.kind == "model" and (not node.is_ours or node.is_table))
         arguments += ["--select", "+resource_type:test", *(f"+{node.selector}" for node in due)]
-        arguments += [] if is_due else ["--exclude", "config.materialized:layered"]
+        arguments += [] if plan.adds_layer else ["--exclude", "config.materialized:layered"]
     return _run(workspace, local, storage, arguments, plan, keeps_own=not full_refresh and not storage.is_borrowed)
 
 
@@ -83,10 +78,10 @@ def _run(
         nodes = {node.id: node for node in dbt.nodes if node.kind == "model"}
         with open_warehouse(workspace, write=True) as database:
             kept = list(_kept(database, nodes.values(), plan, keeps_own))
-            given = [*_inputs(database, storage, local.nodes), *map(_Given, kept)]
+            given = [*_inputs(database, storage, local.nodes), *map(Given, kept)]
         schemas = {node.schema or "main" for node in dbt.nodes} | {item.table.schema for item in given}
-        cluster.call(_fill_catalogue, storage, storage.at(folder), schemas, given)
-    part = new_part("", plan.through).partition("=")[2]
+        cluster.call(fill_catalogue, storage, storage.at(folder), schemas, given)
+    part = part_name(plan.through)
     with workspace.progress.task("Building models") as advance:
         models = dbt.invoke(arguments, plan.since, advance, COUNTPROOF_PART=part)
         dbt.require_success(models)
@@ -94,7 +89,7 @@ def _run(
         tests = dbt.test(plan.since, advance)
 
     built = [node for result in models if (node := nodes.get(result.id)) and node.is_table]
-    described = cluster.call(_describe, [(node.schema or "main", node.name) for node in built])
+    described = cluster.call(describe, [(node.schema or "main", node.name) for node in built])
     before = {table.relation: table for table in kept}
     pairs = zip(built, described, strict=True)
     tables = {node.id: _built(storage, node, found, folder, part, before) for node, found in pairs}
@@ -121,17 +116,17 @@ def _kept(database: Database, nodes: Iterable[Node], plan: Plan, keeps_own: bool
                 yield table
 
 
-def _inputs(database: Database, storage: Storage, nodes: Sequence[Node]) -> Iterator[_Given]:
+def _inputs(database: Database, storage: Storage, nodes: Sequence[Node]) -> Iterator[Given]:
     """The large facts where they are, and a copy of the small ones and the seeds, which the next sweep deletes."""
     tables = stored_tables(database)
     inputs = {(node.schema or "main", node.name) for node in nodes if node.kind in ("source", "seed")}
     for schema, name in sorted(inputs):
         if table := tables.get(f"{schema}.{name}"):
-            yield _Given(table, arrow_schema(database, table))
+            yield Given(table, arrow_schema(database, table))
         elif database.has(schema, name):
             rows = database.arrow(f"from {quoted(schema)}.{quoted(name)}")
             parts = Part(storage, "copies", rows.schema).extend([rows])
-            yield _Given(Table(schema, name, {}, parts), rows.schema)
+            yield Given(Table(schema, name, {}, parts), rows.schema)
 
 
 def _built(
@@ -189,57 +184,3 @@ def _run_locally(local: Dbt, arguments: list[str]) -> None:
         local.require_success(local.invoke(arguments, 0, COUNTPROOF_EMPTY="1"))
     finally:
         local.release()
-
-
-def _name(*parts: str) -> str:
-    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
-
-
-def _text(value: str) -> str:
-    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
-
-
-def _fill_catalogue(
-    session: Any, _: Advance, storage: Storage, folder: str, schemas: set[str], given: Sequence[_Given]
-) -> None:
-    """In the driver's process. Every table is external, so that dropping one deletes nothing."""
-    from pyspark.sql.pandas.types import from_arrow_schema
-
-    for schema in session.catalog.listDatabases():
-        if schema.name != "default":
-            # Dropping a schema deletes its folder, which may by now hold listed parts.
-            session.sql(f"alter schema {_name(schema.name)} set location {_text(f'{folder}/dropped')}")
-            session.sql(f"drop schema {_name(schema.name)} cascade")
-    for name in schemas:
-        session.sql(f"create schema if not exists {_name(name)} location {_text(f'{folder}/{name.lower()}')}")
-    for item in given:
-        table, known = item.table, item.table.spark or {"partitions": ["_part"], "folder": "copies"}
-        columns = known.get("columns") or f"{from_arrow_schema(item.columns).toDDL()}, _part string"
-        partitions = f"partitioned by ({', '.join(map(_name, known['partitions']))})" if known["partitions"] else ""
-        name, location = _name(table.schema, table.name), _text(storage.at(known["folder"]))
-        session.sql(f"create table {name} ({columns}) using parquet {partitions} location {location}")
-        if known["partitions"] != ["_part"]:
-            session.catalog.recoverPartitions(name) if partitions else None
-        elif table.parts:
-            listed = (
-                f"partition (_part = '{part.rpartition('=')[2]}') location {_text(storage.at(part))}"
-                for part in table.parts
-            )
-            session.sql(f"alter table {name} add {' '.join(listed)}")
-
-
-def _describe(session: Any, _: Advance, tables: Sequence[tuple[str, str]]) -> list[dict[str, Any]]:
-    """In the driver's process."""
-    found = []
-    for name in (_name(*table) for table in tables):
-        schema = session.table(name).schema
-        details = {row[0]: row[1] for row in session.sql(f"describe table extended {name}").collect()}
-        found.append(
-            {
-                "location": details["Location"],
-                "columns": schema.toNullable().toDDL(),
-                "types": {column.name: column.dataType.simpleString() for column in schema},
-                "partitions": [column.name for column in session.catalog.listColumns(name) if column.isPartition],
-            }
-        )
-    return found

@@ -30,6 +30,10 @@ class Plan:
     #: Records have left or joined the past, so users' incremental models must start again too.
     is_past_changed: bool
 
+    @property
+    def adds_layer(self) -> bool:
+        return self.through > self.since or not self.since
+
 
 def hash_files(root: Path, paths: Iterable[Path]) -> dict[str, str]:
     files = sorted(path for path in paths if path.is_file() and "__pycache__" not in path.parts)

@@ -14,8 +14,9 @@ from countproof.checks.model import Check, Checked, CheckResult
 from countproof.checks.recorded import finding_from
 from countproof.checks.suites import checks_hash, load_checks
 from countproof.errors import CountproofError
-from countproof.warehouse.database import Database, open_warehouse, record_step
+from countproof.warehouse.database import Database, record_step
 from countproof.warehouse.decisions import Decision, batches_under, decide, in_force, last_decision_id
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.workspace import Workspace
 

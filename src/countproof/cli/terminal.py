@@ -5,20 +5,20 @@ import json
 import math
 import re
 import sys
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
-from countproof.progress import Progress
+from countproof.progress import Advance, Progress
 
 
 class TerminalProgress(Progress):
     """A bar on a terminal, and one plain line a task in a scheduler's log."""
 
     @contextmanager
-    def task(self, label: str, total: int | None = None) -> Iterator[Callable[[int], None]]:
+    def task(self, label: str, total: int | None = None) -> Iterator[Advance]:
         if not sys.stderr.isatty():
             print(f"{label}...", file=sys.stderr)
             yield lambda amount: None

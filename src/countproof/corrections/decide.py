@@ -12,8 +12,9 @@ from countproof.corrections.history import reread_as
 from countproof.corrections.standing import find_batch, standing_records, withdrawals
 from countproof.documents import suggestion
 from countproof.errors import CountproofError
-from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.database import Database
 from countproof.warehouse.decisions import Decision, decide, decisions, in_force
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 _NOT_UNDONE = {

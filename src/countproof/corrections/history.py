@@ -4,8 +4,9 @@ import json
 from dataclasses import dataclass
 from datetime import datetime
 
-from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.database import Database
 from countproof.warehouse.decisions import Decision, decisions
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 

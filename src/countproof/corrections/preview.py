@@ -11,8 +11,9 @@ from countproof.landing.listing import SIDECAR
 from countproof.publishing.metrics import current_metrics, require_frozen
 from countproof.publishing.publish import last_release
 from countproof.publishing.rows import stage_built_rows
-from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.database import Database
 from countproof.warehouse.decisions import last_batch_id, last_decision_id
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 Result = TypeVar("Result")

@@ -20,9 +20,10 @@ from countproof.landing.rows import REJECTS
 from countproof.landing.store import Store, storing
 from countproof.lifecycle.pending import finish_pending
 from countproof.lifecycle.screen import land_screened, screen
-from countproof.warehouse.database import Database, Row, open_warehouse
+from countproof.warehouse.database import Database, Row
 from countproof.warehouse.decisions import Decision, decide
 from countproof.warehouse.engine import prepare_sources
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 _CHUNK = 16_384

@@ -16,8 +16,9 @@ from countproof.publishing.metrics import Described, published_metrics
 from countproof.publishing.publish import file_sha256, finish_release, last_release, make_release, next_release_id
 from countproof.publishing.rows import stage_changes, stage_earlier_rows
 from countproof.report.report import write_report
-from countproof.warehouse.database import Database, Row, open_warehouse
+from countproof.warehouse.database import Database, Row
 from countproof.warehouse.decisions import decide, decisions
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.sql import quoted
 from countproof.workspace import Workspace
 

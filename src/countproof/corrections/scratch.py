@@ -9,7 +9,8 @@ from pathlib import Path
 import yaml
 
 from countproof.build.dbt import Dbt, start_dbt
-from countproof.warehouse.database import connect, open_warehouse
+from countproof.warehouse.database import connect
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.storage import storage_of, sweep
 from countproof.workspace import Workspace, private_folder
 
@@ -21,7 +22,6 @@ def scratch_copy(workspace: Workspace) -> Iterator[Workspace]:
     """The definitions and the warehouse, with no inbox and nothing published. The original is locked meanwhile."""
     with workspace.writing():
         workspace.clear_scratch()
-        _sweep(workspace)
         try:
             root = private_folder(private_folder(workspace.data / "scratch") / "workspace")
             with workspace.progress.task("Making a scratch copy"):

@@ -6,7 +6,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +16,7 @@ from countproof.contracts.model import Source
 from countproof.landing.formats import Block, Unreadable
 from countproof.landing.formats.reading import read_blocks
 from countproof.landing.formats.streams import pieces_of, stream_of
+from countproof.progress import Advance
 
 #: Where the system cannot tell whether a file is open for writing, it must have been left alone for this long.
 QUIET_S = 2
@@ -149,7 +150,7 @@ class Delivery:
                 digest.update(piece)
         return digest.hexdigest()
 
-    def blocks(self, advance: Callable[[int], None] = lambda size: None) -> Iterator[Block]:
+    def blocks(self, advance: Advance = lambda size: None) -> Iterator[Block]:
         """Raises Unreadable or LeftUnread, perhaps after some blocks."""
         digest, refusal = hashlib.sha256(), None
 

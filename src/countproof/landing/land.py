@@ -17,9 +17,11 @@ from countproof.landing.reader import Reader
 from countproof.landing.register import Known, Landed, Register
 from countproof.landing.store import WRITERS, storing
 from countproof.landing.workers import in_flight, judging
+from countproof.progress import Advance
 from countproof.spark import spark
-from countproof.warehouse.database import Database, cores, open_warehouse, record_step
+from countproof.warehouse.database import Database, cores, record_step
 from countproof.warehouse.engine import prepare_sources
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.workspace import Workspace
 
@@ -73,7 +75,7 @@ def _land_here(
     clerk: Clerk,
     register: Register,
     waiting: deque[Delivery],
-    task: AbstractContextManager[Callable[[int], None]],
+    task: AbstractContextManager[Advance],
 ) -> None:
     workers = cores() if sum(delivery.size for delivery in waiting) > BLOCK_BYTES else 0
     # Each row group is compressed as it comes, so that few are held in memory.

@@ -17,13 +17,12 @@ from countproof.landing.reader import Reader
 from countproof.landing.register import Batch, Register
 from countproof.landing.store import Store
 from countproof.landing.workers import on_the_spot
+from countproof.progress import Advance
 from countproof.spark import Spark
 from countproof.warehouse.database import Database
 from countproof.warehouse.parquet import Part
 from countproof.warehouse.records import arrow_schema
 from countproof.warehouse.storage import Storage, put_table, stored_tables, sweep
-
-Advance = Callable[[int], None]
 
 #: A task takes files until it has this much, or its share of the cluster's cores. A file is never split.
 _TASK_BYTES = 256 * 1024 * 1024

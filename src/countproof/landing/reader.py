@@ -10,6 +10,7 @@ from countproof.landing.formats import BLOCK_BYTES, Block, Layout, Unreadable
 from countproof.landing.register import Batch, count_in
 from countproof.landing.store import Store
 from countproof.landing.workers import Submit
+from countproof.progress import Advance
 
 
 @dataclass
@@ -18,7 +19,7 @@ class Reader:
     submit: Submit
     #: How many groups of blocks may be waited for at once.
     in_flight: int = 0
-    advance: Callable[[int], None] = lambda size: None
+    advance: Advance = lambda size: None
     _batches: dict[int, Batch] = field(default_factory=dict)
     #: Blocks of one source and layout that have not been sent yet, with their batch ids.
     _group: list[tuple[int, Block]] = field(default_factory=list)

@@ -17,8 +17,9 @@ from countproof.lifecycle.ledger import Ledger, applied_entries
 from countproof.lifecycle.purge import catch_up
 from countproof.publishing.publish import file_sha256, finish_release, next_release_id
 from countproof.version import __version__
-from countproof.warehouse.database import connect, engine_settings, open_warehouse
+from countproof.warehouse.database import connect, engine_settings
 from countproof.warehouse.decisions import decide
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import FORMAT_VERSION
 from countproof.warehouse.storage import Storage, storage_of
 from countproof.workspace import Workspace, private_folder, replace_file, write_file

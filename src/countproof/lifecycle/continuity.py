@@ -5,7 +5,8 @@ from contextlib import suppress
 from countproof.errors import CountproofError
 from countproof.publishing.metrics import dimensions_of, published_metrics
 from countproof.publishing.rows import stage_changes
-from countproof.warehouse.database import Database, QueryError, open_warehouse
+from countproof.warehouse.database import Database, QueryError
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.warehouse.sql import literal, quoted
 from countproof.workspace import Workspace

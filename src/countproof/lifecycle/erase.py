@@ -15,7 +15,8 @@ from countproof.lifecycle.rewrite import note_unfinished
 from countproof.lifecycle.sweep import Found, find, stored_sources
 from countproof.lifecycle.traces import mentions
 from countproof.lifecycle.values import Erased
-from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.database import Database
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace, write_file
 
 MAX_VALUE_LENGTH = 1000

@@ -12,8 +12,9 @@ from countproof.lifecycle.expired import note_expired
 from countproof.lifecycle.rewrite import empty_models, hold_checkpoints, note_unfinished
 from countproof.lifecycle.sealing import NotPublished, choose_events
 from countproof.lifecycle.sweep import DOOMED, stored_sources
-from countproof.warehouse.database import Database, open_warehouse, record_step
+from countproof.warehouse.database import Database, record_step
 from countproof.warehouse.decisions import decide
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.records import editable
 from countproof.warehouse.schema import records_table, statement
 from countproof.warehouse.sql import literal

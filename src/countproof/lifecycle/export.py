@@ -19,7 +19,8 @@ from countproof.lifecycle.use_lineage import ColumnLineage, Key, is_text
 from countproof.publishing.publish import file_sha256, finish_release, last_release
 from countproof.spreadsheets import FORMULA, as_text
 from countproof.version import __version__
-from countproof.warehouse.database import Database, open_published, open_warehouse
+from countproof.warehouse.database import Database
+from countproof.warehouse.opening import open_published, open_warehouse
 from countproof.warehouse.sql import literal, quoted
 from countproof.workspace import Workspace, private_folder, replace_file, write_file
 

@@ -10,8 +10,9 @@ from countproof.lifecycle import pending, rewrite
 from countproof.lifecycle.sweep import stored_sources
 from countproof.spark import spark
 from countproof.targets import chosen_target
-from countproof.warehouse.database import Database, distrust_builds, open_warehouse
+from countproof.warehouse.database import Database, distrust_builds
 from countproof.warehouse.engine import adopt, current_storage, stored_like
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.parquet import Part
 from countproof.warehouse.records import arrow_schema
 from countproof.warehouse.storage import Storage, Table, put_table, reading, storage_of

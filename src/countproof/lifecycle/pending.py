@@ -7,7 +7,8 @@ from pathlib import Path
 from countproof.errors import CountproofError
 from countproof.lifecycle import rewrite
 from countproof.lifecycle.ledger import Ledger
-from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.database import Database
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.storage import sweep
 from countproof.workspace import Workspace
 

@@ -17,7 +17,7 @@ from countproof.lifecycle.ledger import Ledger
 from countproof.lifecycle.pending import finish_pending
 from countproof.lifecycle.rewrite import note_unfinished
 from countproof.lifecycle.values import Erased
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 Ties = dict[str, set[str]]

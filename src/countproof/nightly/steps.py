@@ -102,7 +102,7 @@ def _dbt(workspace: Workspace) -> Iterator[Dbt]:
         from countproof.contracts.policy import use_faults
         from countproof.errors import DefinitionError
         from countproof.publishing.metrics import require_frozen
-        from countproof.warehouse.database import open_warehouse
+        from countproof.warehouse.opening import open_warehouse
 
         if faults := [fault for source in workspace.sources for fault in use_faults(source)]:
             raise DefinitionError(faults)
@@ -145,7 +145,7 @@ def _publish(workspace: Workspace) -> Published:
     from countproof.build.plan import last_build, why_stale
     from countproof.lifecycle.use import require_impersonal
     from countproof.publishing import publish as publishing
-    from countproof.warehouse.database import open_warehouse
+    from countproof.warehouse.opening import open_warehouse
 
     with open_warehouse(workspace, write=True) as database:
         if (built := last_build(database)) and not why_stale(database, workspace):
@@ -154,7 +154,7 @@ def _publish(workspace: Workspace) -> Published:
 
 
 def _outcomes(workspace: Workspace, landed: Landed) -> dict[str, int]:
-    from countproof.warehouse.database import open_warehouse
+    from countproof.warehouse.opening import open_warehouse
     from countproof.warehouse.schema import statement
 
     if not landed.batches:

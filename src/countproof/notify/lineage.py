@@ -17,7 +17,7 @@ from countproof.notify.settings import LineageSettings, secret
 from countproof.publishing.metrics import current_metrics
 from countproof.publishing.publish import manifest_path
 from countproof.version import __version__
-from countproof.warehouse.database import open_published
+from countproof.warehouse.opening import open_published
 from countproof.warehouse.sql import quoted
 from countproof.workspace import Workspace
 

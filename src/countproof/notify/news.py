@@ -19,7 +19,8 @@ from countproof.checks.suites import load_checks
 from countproof.contracts.model import digest
 from countproof.errors import CountproofError
 from countproof.notify.outbox import Alert, Attempt, Outbox, Seen
-from countproof.warehouse.database import Database, Row, open_warehouse
+from countproof.warehouse.database import Database, Row
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.words import first_lines
 from countproof.workspace import Workspace

@@ -21,8 +21,9 @@ from countproof.publishing.file import write_release
 from countproof.publishing.manifest import manifest_text
 from countproof.publishing.metrics import Described, current_metrics, published_metrics, require_frozen
 from countproof.publishing.rows import stage_built_rows, stage_changes
-from countproof.warehouse.database import Database, open_warehouse, record_step
+from countproof.warehouse.database import Database, record_step
 from countproof.warehouse.decisions import kinds_after, last_batch_id, last_decision_id
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.warehouse.sql import quoted
 from countproof.workspace import Workspace, replace_file, write_file

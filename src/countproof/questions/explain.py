@@ -15,7 +15,8 @@ from countproof.questions.explain_changes import Change, History, Part
 from countproof.questions.explain_models import compiled
 from countproof.questions.explain_recount import Figure, Number, Recount, on_day
 from countproof.questions.query import first_kept_release
-from countproof.warehouse.database import Database, Row, open_warehouse
+from countproof.warehouse.database import Database, Row
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.warehouse.sql import literal, quoted
 from countproof.workspace import Workspace

@@ -8,7 +8,8 @@ from itertools import accumulate
 
 from countproof.contracts.model import Metric, Source
 from countproof.errors import CountproofError
-from countproof.warehouse.database import Database, open_warehouse
+from countproof.warehouse.database import Database
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.warehouse.sql import literal, quoted
 from countproof.workspace import Workspace

@@ -5,7 +5,8 @@ from contextlib import contextmanager, nullcontext
 from typing import Any
 
 from countproof.errors import CountproofError
-from countproof.warehouse.database import Database, QueryError, open_published, open_warehouse
+from countproof.warehouse.database import Database, QueryError
+from countproof.warehouse.opening import open_published, open_warehouse
 from countproof.warehouse.sql import quoted
 from countproof.workspace import Workspace
 

@@ -14,8 +14,9 @@ from countproof.checks.suites import checks_hash
 from countproof.corrections.history import Entry, entries
 from countproof.corrections.standing import standing_rejects, withdrawals
 from countproof.errors import CountproofError
-from countproof.warehouse.database import Database, Row, open_published, open_warehouse
+from countproof.warehouse.database import Database, Row
 from countproof.warehouse.decisions import last_batch_id
+from countproof.warehouse.opening import open_published, open_warehouse
 from countproof.warehouse.schema import records_table, statement
 from countproof.workspace import Workspace
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from countproof.publishing.publish import finish_release
 from countproof.questions import verify_rebuild, verify_records, verify_releases
 from countproof.questions.verify_proof import Differs, Unprovable
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.workspace import Workspace
 
 #: Each says what it found to hold, or raises Differs or Unprovable.

@@ -12,8 +12,9 @@ from countproof.publishing.metrics import current_metrics
 from countproof.publishing.publish import last_release
 from countproof.publishing.rows import rows_as_of, stage_built_rows
 from countproof.questions.verify_proof import Differs, Unprovable, first_difference
-from countproof.warehouse.database import Database, Row, open_warehouse
+from countproof.warehouse.database import Database, Row
 from countproof.warehouse.decisions import kinds_after
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.warehouse.sql import literal
 from countproof.workspace import Workspace

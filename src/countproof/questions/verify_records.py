@@ -13,7 +13,8 @@ from countproof.landing.formats import Unreadable, format_named
 from countproof.landing.limits import MAX_RECORD_BYTES
 from countproof.lifecycle.sweep import stored_sources
 from countproof.questions.verify_proof import Differs, Unprovable
-from countproof.warehouse.database import Database, Row, open_warehouse
+from countproof.warehouse.database import Database, Row
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import records_table, statement
 from countproof.workspace import Workspace
 

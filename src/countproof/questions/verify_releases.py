@@ -8,8 +8,9 @@ from countproof.corrections.releases import attached, recalled, sound_manifest
 from countproof.publishing.file import table_hashes
 from countproof.publishing.publish import file_sha256, last_release, next_release_id
 from countproof.questions.verify_proof import Differs, Unprovable, first_difference
-from countproof.warehouse.database import Database, QueryError, Row, open_warehouse
+from countproof.warehouse.database import Database, QueryError, Row
 from countproof.warehouse.decisions import decisions
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.sql import literal, quoted
 from countproof.workspace import Workspace
 

@@ -24,7 +24,7 @@ from countproof.rehearsal import FAULTS
 from countproof.rehearsal.events import Maker, copied, noon
 from countproof.rehearsal.faults import Faults, NotApplicable, Untried, backfill_age
 from countproof.rehearsal.scratch import deliver, land_inbox, scratch_copy
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.workspace import Workspace
 

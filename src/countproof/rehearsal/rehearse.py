@@ -25,7 +25,7 @@ from countproof.rehearsal.scratch import deliver, land_inbox, scratch_copy
 from countproof.review.lint import lint
 from countproof.review.parts import event_keys
 from countproof.start.generate import out_of_date
-from countproof.warehouse.database import open_warehouse
+from countproof.warehouse.opening import open_warehouse
 from countproof.warehouse.schema import statement
 from countproof.workspace import Workspace
 

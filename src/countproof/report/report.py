@@ -11,7 +11,7 @@ from countproof.report.page import render
 from countproof.report.quality import Quality, read_quality
 from countproof.report.records import Records, read_records
 from countproof.report.verdict import verdict
-from countproof.warehouse.database import open_published, open_warehouse
+from countproof.warehouse.opening import open_published, open_warehouse
 from countproof.workspace import Workspace, write_file
 
 

@@ -104,7 +104,8 @@ def _trials(
 ) -> tuple[list[Trial], str | None]:
     if not (path or workspace.warehouse_file.exists()):
         return [], "there is no warehouse here"
-    from countproof.warehouse.database import connect, engine_settings, open_warehouse
+    from countproof.warehouse.database import connect, engine_settings
+    from countproof.warehouse.opening import open_warehouse
 
     try:
         with connect(path, **engine_settings(workspace)) if path else open_warehouse(workspace) as database:

@@ -14,7 +14,7 @@ from countproof.workspace import Workspace
 
 def prepare_sources(database: Database, workspace: Workspace) -> Storage | None:
     """Give every source its table of valid records, with a column for each field. On Spark, gives the storage."""
-    storage = current_storage(database, workspace)
+    storage = storage_of(database)
     if not storage and (target := chosen_target(workspace)).is_spark:
         if database.value("select count(*) from facts.batches"):
             raise CountproofError(

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from countproof.warehouse.storage import Storage, new_part
+from countproof.warehouse.storage import Storage, part_name
 
 #: Columns whose values seldom repeat.
 _UNIQUE = ("raw", "event_id", "id_hash", "line", "occurred_at")
@@ -26,7 +26,7 @@ class Part:
         if not len(rows):
             return
         if not self._open:
-            folder = new_part(self._relation.replace(".", "/"), self._batch_id)
+            folder = f"{self._relation.replace('.', '/')}/_part={part_name(self._batch_id)}"
             self._storage.files.makedirs(self._storage.at(folder), exist_ok=True)
             file = self._storage.files.open(self._file(folder), "wb")
             repeating = [name for name in self._schema.names if name not in _UNIQUE]

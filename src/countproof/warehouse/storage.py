@@ -93,9 +93,9 @@ class Table:
         return f"{self.schema}.{self.name}"
 
 
-def new_part(folder: str, batch_id: int) -> str:
-    """A partition's folder that nothing else has or will have. The batch id is for people, and for `batch_of`."""
-    return f"{folder}/_part={batch_id}-{uuid.uuid4().hex}"
+def part_name(batch_id: int) -> str:
+    """A name that nothing else has or will have. The batch id is for people, and for `batch_of`."""
+    return f"{batch_id}-{uuid.uuid4().hex}"
 
 
 def batch_of(part: str) -> int:
