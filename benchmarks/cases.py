@@ -253,6 +253,8 @@ SHAPES = {
     ),
     "wide": variant("Wide nested events", variants.wide, share=SHAPE, contract=variants.wide_contract),
     "spaces": variant("JSON with spaces", variants.spaced, share=SHAPE),
+    "nanoseconds": variant("Times in nanoseconds", variants.nanoseconds, share=SHAPE),
+    "retained": variant("Undeclared fields", variants.retained, share=SHAPE, contract=variants.retained_contract),
     "one-entity": other_events("One entity", variants.one_entity, share=SHAPE, base_share=SHAPE, accepted=(0.9, 1.1)),
     "late-night": Case(late_night, lambda bench: (bench.night, variants.late_night(bench.work, bench.night_events))),
 }

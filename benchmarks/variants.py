@@ -47,6 +47,7 @@ invalid = _days("invalid", "select line from lines('arrived', 1000)")
 # Whitespace round an id is trimmed, and counted as a repair.
 repaired = _days("repaired", f"""select replace(line, '"event_id":"', '"event_id":" ') from {_LINES}""")
 spaced = _days("spaced", f"""select replace(replace(line, '":', '": '), ',"', ', "') from {_LINES}""")
+nanoseconds = _days("nanoseconds", f"""select replace(line, 'Z","producer"', '000999Z","producer"') from {_LINES}""")
 one_entity = _days("one_entity", "select line from lines('arrived', 0)", arrivals="one_mission")
 late_night = _days("late_night", ORDINARY, arrivals="stragglers", days=range(DAYS, DAYS + 1))
 
@@ -82,6 +83,15 @@ def huge_file(work: Path, events: int) -> Path:
 
 def _example() -> Any:
     return yaml.safe_load((CHECKOUT / "contracts" / "missions.yml").read_text())
+
+
+retained = _days(
+    "retained", f"""select replace(line, '"payload":', '"app":{{"os":"ios"}},"visit":7,"payload":') from {_LINES}"""
+)
+
+
+def retained_contract() -> str:
+    return yaml.safe_dump(_example() | {"unknown_fields": "retain"}, sort_keys=False)
 
 
 def _more_types() -> int:

@@ -3,6 +3,7 @@
 import csv
 import gc
 import json
+import multiprocessing
 import os
 import queue
 import re
@@ -76,9 +77,12 @@ def _spare_start_up() -> None:
     # Serialisers are compiled when they are used, and no validation reads the defaults in a derived schema.
     mashumaro.config.BaseConfig.lazy_compilation = True
     mashumaro.jsonschema.schema._default = lambda *_, **__: None
+    import dbt.mp_context
     from dbt_common.behavior_flags import BehaviorFlagRendered
     from dbt_common.clients.jinja import MacroFuzzEnvironment
 
+    # dbt takes only locks from it, and those of `spawn` start one more Python process.
+    dbt.mp_context._MP_CONTEXT = multiprocessing.get_context("fork")
     # Each flag would search the stack and every module, to name its source in a log that is not kept.
     BehaviorFlagRendered._default_source = staticmethod(lambda: "dbt")
     # Each macro is parsed twice, into a tree that is only read.

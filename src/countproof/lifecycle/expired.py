@@ -53,10 +53,10 @@ def with_expired(database: Database, workspace: Workspace, ledger: Ledger, scree
         raise CountproofError(
             f"{ledger.folder} is missing or is another workspace's, so expired entities cannot be told. Put it back."
         )
-    select = "select key_hash from facts.expired_entities where source = ? and entity = ? order by key_hash"
+    select = "select key_hash from facts.expired_entities where source = ? and entity = ?"
     known = {
         source.name: [
-            (entity, hashes)
+            (entity, np.sort(hashes))
             for entity in source.entities
             if len(hashes := database.arrow(select, [source.name, entity.name])["key_hash"].to_numpy())
         ]
