@@ -85,8 +85,11 @@ def _example() -> Any:
     return yaml.safe_load((CHECKOUT / "contracts" / "missions.yml").read_text())
 
 
+# Some spoilt lines would be valid under this contract, so they are left out.
 retained = _days(
-    "retained", f"""select replace(line, '"payload":', '"app":{{"os":"ios"}},"visit":7,"payload":') from {_LINES}"""
+    "retained",
+    f"""select replace(line, '"payload":', '"app":{{"os":"ios"}},"visit":7,"payload":') from {_LINES}
+    where fault is null""",
 )
 
 

@@ -13,6 +13,8 @@ os.environ.update(
     LOAD__DELETE_COMPLETED_JOBS="true",
     DLT_DATA_DIR=str(Path(".dlt").resolve()),
 )
+# A hand-built stack has no Spark installed, which Great Expectations would spend time loading.
+sys.modules["pyspark"] = None  # type: ignore[assignment]
 
 
 def main(loader: str, inbox: str) -> None:

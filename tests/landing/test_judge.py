@@ -158,6 +158,8 @@ def test_nested_fields_are_plain_and_stored_in_one_spelling():
     [
         [with_free(b"1") + b"," + with_free(b"2")],
         [with_free(b"1") + b" " + with_free(b"2")],
+        [with_free(b"1") + b",\r" + with_free(b"2")],
+        [with_free(b"1") + b",\n" + with_free(b"2")],
         [with_free(b"1")[:-10], b'"free":1}'],
         [with_free(b'"x')[:-1], b'y"}'],
         [with_free(b"[{}")[:-1], with_free(b"1").replace(b'"x"', b'"undeclared"'), b"{}]}"],

@@ -1,4 +1,4 @@
-"""Admits JSON records that need no repair, without making a Python object of any of them.
+"""Admits JSON records that need no repair, without parsing them in Python.
 
 This only ever accepts. The validator checks each text against `PlainSchema`, and DuckDB reads the columns. Whatever is
 in doubt goes on to the general path, which alone gives reasons.

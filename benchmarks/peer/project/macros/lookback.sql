@@ -1,7 +1,8 @@
-{# On an incremental run, keeps rows from three days before the day of this model's latest `latest`. #}
+{# On an incremental run, keeps rows from three days before this model's latest day. A constant skips old row groups. #}
 {% macro lookback(latest) %}
-    {% if is_incremental() %}
-        occurred_at >= (select date_trunc('day', max({{ latest }})) - interval 3 days from {{ this }})
+    {% if execute and is_incremental() %}
+        {% set start = run_query("select (date_trunc('day', max(" ~ latest ~ ")) - interval 3 days)::varchar from " ~ this) %}
+        occurred_at >= timestamptz '{{ start[0][0] }}'
     {% else %}
         true
     {% endif %}
